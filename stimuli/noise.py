@@ -1,0 +1,25 @@
+"""The pixel noise that people see."""
+
+import hashlib
+
+import numpy as np
+
+from .mnist import task_digits
+
+
+def noisy_digit(image: int, noise_level: float, noise_seed: int) -> np.ndarray:
+    """A test image in uniform noise, as uint8 (28, 28) with row 0 at the top.
+
+    Noise from 0 to `noise_level` is added to the digit (black 0, white 1), and the sum is scaled to fit.
+    Journals rebuild their stimuli with this function, so its output must never change. The noise therefore
+    comes from SHAKE-256, a fixed standard, and not from a library's random generator.
+    """
+    clean = task_digits(image).images
+    stream = hashlib.shake_256(f"{noise_seed}/{image}".encode()).digest(clean.size)
+    noise = np.frombuffer(stream, np.uint8).reshape(clean.shape)
+    return np.rint((clean + float(noise_level) * noise) / (1 + noise_level)).astype(np.uint8)
+
+
+def fingerprint(pixels: np.ndarray) -> str:
+    """A short hash, stored with each trial, that proves a rebuilt image to be the one shown."""
+    return hashlib.sha256(pixels.tobytes()).hexdigest()[:16]
