@@ -1,0 +1,21 @@
+"""RTNet: networks, training, accumulation, evidence banks and the shipped weights."""
+
+from typing import TYPE_CHECKING
+
+from .bank import Bank, Grid, cached_bank
+from .ensemble import Ensemble, Instance
+from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from .network import RTNet
+
+__all__ = ["Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank"]
+
+
+def __getattr__(name: str) -> "type[RTNet]":
+    # torch takes seconds to import, and a fit from a cached bank does not need it.
+    if name != "RTNet":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .network import RTNet
+
+    return RTNet

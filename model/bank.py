@@ -1,0 +1,71 @@
+"""Evidence banks: an ensemble's simulated trials over a grid of noise levels and thresholds.
+
+With a cached bank, a fit is array arithmetic and never loads torch.
+"""
+
+import hashlib
+import json
+import math
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from .ensemble import Ensemble
+from .files import save_atomically
+
+BANK_VERSION = 1  # part of the cache key: raise it whenever the same settings would give other evidence
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What to simulate. No trial is cut short by a limit on steps."""
+
+    noise: tuple[float, ...] = (0, 1.25, 1.75, 2.25, 2.75, 3.25, 3.75, 4.25, 5, 6, 8, 12)
+    thresholds: tuple[float, ...] = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8)
+    trials: int = 30_720  # at each noise level, rounded up to whole runs of the images
+    seed: int = 0
+
+    def runs(self, n_images: int) -> int:
+        return math.ceil(self.trials / n_images)
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Arrays are indexed [noise, threshold, run, image]. Instances take turns over runs and images."""
+
+    grid: Grid
+    images: np.ndarray  # their numbers, ascending
+    choice: np.ndarray
+    steps: np.ndarray
+    evidence: np.ndarray  # summed logits, with a last axis of 8
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("HOWSURE_CACHE") or platformdirs.user_cache_path("howsure")) / "banks"
+
+
+def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
+    """The bank for these MNIST test images, simulated on first use."""
+    images = np.unique(images)
+    key = json.dumps([BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)])
+    path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
+    with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
+        return Bank(grid, images, **load_file(path))
+
+    from .simulation import simulate_bank
+
+    bank = simulate_bank(ensemble, images, grid)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
+    except OSError as error:
+        raise OSError(
+            f"Cannot write the cache in {path.parent}: {error.strerror}. Set HOWSURE_CACHE to a writable folder."
+        ) from error
+    return bank
