@@ -1,0 +1,61 @@
+"""What the runner needs of a display, and the one that shows nothing."""
+
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..trials.lsl import clock
+
+
+class Picture(Enum):
+    FIXATION = auto()
+    STIMULUS = auto()
+
+
+class KeyPress(NamedTuple):
+    name: str
+    time: float
+
+
+class Stopped(Exception):
+    """Somebody pressed Escape."""
+
+
+class Display(Protocol):
+    """A screen with its keyboard. All times are on the LSL clock."""
+
+    def describe(self) -> dict[str, Any] | None: ...
+
+    def load(self, pixels: np.ndarray) -> None:
+        """Prepare the next stimulus."""
+
+    def show(self, scene: Picture | str) -> float:
+        """Show a picture or a text, and return the time of the flip."""
+        ...
+
+    def hold(self, until: float) -> None:
+        """Keep the scene, and return when the next flip will be the nearest to `until`."""
+
+    def presses(self) -> list[KeyPress]:
+        """Keys that went down since the last call, oldest first. A key may come again, with the same time."""
+        ...
+
+
+class NoWindow:
+    """For simulated sessions: every scene passes at once."""
+
+    def describe(self) -> None:
+        return None
+
+    def load(self, pixels: np.ndarray) -> None:
+        pass
+
+    def show(self, scene: Picture | str) -> float:
+        return clock()
+
+    def hold(self, until: float) -> None:
+        pass
+
+    def presses(self) -> list[KeyPress]:
+        return []
