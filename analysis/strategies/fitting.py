@@ -1,0 +1,126 @@
+"""The procedure of Shekhar et al. 2025: match RTNet to the group, then fit three criteria to each person."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from ...model import Ensemble, Grid, cached_bank
+from ...trials import N_CHOICES, N_RATINGS
+from ..settings import Settings
+from .criteria import CriteriaFit, RatingModel, cell_of, count_table
+from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
+from .rules import STRATEGIES
+from .sample import Sample, held_out_moments
+
+MIN_TRIALS = 50
+CHANCE_P = 0.01  # accuracy must beat chance at this level, by a one-sided binomial test
+
+Fits = Mapping[str, Mapping[str, CriteriaFit]]  # by participant, then strategy
+
+
+def counts_of(trials: pd.DataFrame) -> np.ndarray:
+    return count_table(*(trials[role].to_numpy(np.int64) for role in ("stimulus", "response", "confidence")))
+
+
+def obstacle(counts: np.ndarray) -> str:
+    """Why these counts cannot support a fit, or "" if they can."""
+    n, n_correct = counts.sum(), counts.trace().sum()
+    if n < MIN_TRIALS:
+        return f"fewer than {MIN_TRIALS} trials"
+    if np.count_nonzero(counts.sum(axis=(0, 1))) < 2:
+        return "only one rating was used"
+    if n_correct == n:
+        return "no errors were made"
+    if bdtrc(n_correct - 1, n, 1 / N_CHOICES) >= CHANCE_P:
+        return "accuracy is not above chance"
+    return ""
+
+
+class Fitter:
+    """The slow set-up, done once for a set of images: their evidence bank and the held-out moments."""
+
+    def __init__(self, images: Collection[int], practice_images: Collection[int], settings: Settings) -> None:
+        self.settings = settings
+        self.ensemble = Ensemble.load(settings.ensemble)
+        self.moments = held_out_moments(self.ensemble, Grid(), np.array([*images, *practice_images]))
+        self.bank = cached_bank(self.ensemble, np.array([*images]), Grid())
+        self.matcher = Matcher(self.bank, settings.lapse, settings.thresholds)
+
+    def describe(self) -> dict[str, Any]:
+        """All that can change a ranking, beyond the settings."""
+        return {
+            "ensemble_sha256": self.ensemble.sha256,
+            "n_instances": len(self.ensemble.instances),
+            "recipe": asdict(self.ensemble.instances[0].recipe),
+            "bank": asdict(self.bank.grid),
+            "n_images": len(self.bank.images),
+            "n_held_out_images": self.moments.n_images,
+            "evidence": "summed logits",
+            "stopping": "summed softmax",
+            "matching": {
+                "misfit_sd": MISFIT_SD,
+                "threshold_prior": PAPER_THRESHOLDS,
+                "threshold_prior_log_sd": THRESHOLD_PRIOR_SD,
+            },
+            "cut_offs": {"min_trials": MIN_TRIALS, "chance_p": CHANCE_P},
+        }
+
+
+class GroupModel:
+    """Every strategy on RTNet as matched to one group's trials."""
+
+    def __init__(self, fitter: Fitter, trials: pd.DataFrame) -> None:
+        self._fitter, self._names = fitter, fitter.settings.models
+        self._conditions = Conditions.of(trials, fitter.bank.images)
+        self._match = fitter.matcher.match(self._conditions)
+        self.sample = sample = Sample.draw(fitter.bank, fitter.moments, self._conditions, self._match)
+        cells = cell_of(sample.stimulus, sample.choice)
+        self.models = {
+            rule: RatingModel(rule(sample.readout), cells, sample.weight, fitter.settings.lapse)
+            for rule in dict.fromkeys(STRATEGIES[name] for name in self._names)
+        }
+
+    def matching(self) -> pd.DataFrame:
+        return self._fitter.matcher.table(self._conditions, self._match)
+
+    def fit(self, counts: np.ndarray) -> dict[str, CriteriaFit]:
+        """One person's criteria under each strategy."""
+        fits = {rule: model.fit(counts) for rule, model in self.models.items()}
+        return {name: fits[STRATEGIES[name]] for name in self._names}
+
+    def predict(self, fits: Fits) -> pd.DataFrame:
+        """Each fit's mean rating, and the share of trials behind it, by condition and correctness."""
+        sample, lapse = self.sample, self._fitter.settings.lapse
+        levels = {
+            "participant": list(fits),
+            "difficulty": self._conditions.difficulties,
+            "instruction": self._conditions.instructions,
+            "correct": [False, True],
+        }
+        index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+        n_groups = len(index) // len(fits)
+        group = 2 * sample.condition + (sample.choice == sample.stimulus)
+        decided = np.bincount(group, sample.weight, n_groups)
+        lapsed = np.outer(decided.reshape(-1, 2).sum(axis=1), [1 - 1 / N_CHOICES, 1 / N_CHOICES]).ravel()
+        weight = (1 - lapse) * decided + lapse * lapsed
+        tables = {}
+        for name in self._names:
+            model = self.models[STRATEGIES[name]]
+            cuts = np.searchsorted(model.values, [fit[name].criteria for fit in fits.values()])
+            ordered = group[model.order], sample.weight[model.order]
+            below = [
+                np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)
+            ]
+            # A trial's rating is the highest one, less one for each criterion above it.
+            total = (1 - lapse) * (N_RATINGS * decided - np.transpose(below)) + lapse * lapsed * (
+                N_RATINGS + 1
+            ) / 2
+            mean = total / np.where(weight > 0, weight, np.nan)
+            tables[name] = pd.DataFrame(
+                {"confidence": mean.ravel(), "weight": np.tile(weight, len(fits))}, index
+            )
+        return pd.concat(tables, names=["source"]).dropna().reset_index()

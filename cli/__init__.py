@@ -1,0 +1,42 @@
+"""The `howsure` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import io
+import sys
+
+import typer
+
+from . import rtnet
+from .demo import demo
+from .fit import fit
+from .live import live
+from .run import run
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Run perceptual confidence experiments and model them, live or afterwards.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, run, live, fit):
+    app.command()(command)
+app.add_typer(rtnet.app, name="rtnet")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe should see each line at once, and an ID that the console cannot spell must not end a session.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    try:
+        app(prog_name="howsure")
+    except Exception as error:
+        from ..trials import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        if isinstance(error, OSError) and error.filename:
+            error = f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and the disk."
+        print(f"howsure: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

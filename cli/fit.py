@@ -1,0 +1,41 @@
+"""`howsure fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from .options import EnsembleFolder, Lapse, Models, Thresholds, settings_from
+
+
+def fit(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Journals, folders of journals, or CSV files.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
+    models: Models = "strategies",
+    exclusions: Annotated[
+        str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A file's own name for a column.")
+    ] = None,
+    lapse: Lapse = None,
+    thresholds: Thresholds = None,
+    ensemble: EnsembleFolder = None,
+) -> None:
+    """Fit the confidence strategies, and write tables and a report."""
+    from ..analysis import analyse, read_dataset
+    from ..analysis.output import prepare_folder, write_result
+    from .terminal import print_result
+
+    pairs = [pair.partition("=") for pair in column or []]
+    if not all(name for *_, name in pairs):
+        raise BadParameter("give ROLE=NAME, such as confidence=Conf.", param_hint="--column")
+    settings = settings_from(models, lapse, thresholds, ensemble, exclusions)
+    dataset = read_dataset(paths, {role.strip().lower(): name for role, _, name in pairs})
+    prepare_folder(out)
+    result = analyse(dataset, settings)
+    report = write_result(result, out)
+    print_result(result)
+    print(f"Report: {report}")
