@@ -12,6 +12,7 @@ from .rules import twins
 FAMILY = "strategies"
 N_RESAMPLES = 2000
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
+MIN_DIFFERENCE = 1.0  # a smaller lead in mean AIC can come from the bank's own sampling error
 
 
 def aic(log_likelihood: np.ndarray) -> np.ndarray:
@@ -84,6 +85,6 @@ def verdict(comparison: pd.DataFrame | None) -> str:
     rivals = comparison[~same]
     if rivals.empty:
         return f"Only {name} was fitted, so there is nothing to compare."
-    if close := list(rivals.loc[rivals["ci_low"] <= 0, "model"]):
+    if close := list(rivals.loc[(rivals["ci_low"] <= 0) | (rivals["delta_aic"] < MIN_DIFFERENCE), "model"]):
         return f"The best fit is {name}, but these data do not tell it apart from {', '.join(close)}."
     return f"The best fit is {name}, by at least {rivals['delta_aic'].min():.1f} AIC points a participant."

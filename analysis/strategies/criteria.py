@@ -2,7 +2,7 @@
 
 Sorted by the confidence variable, the model's trials fall into one segment for each rating, and the
 log-likelihood is a sum over segments. Dynamic programming finds the best cuts on a coarse grid, whatever
-local optima there are. Each cut is then moved to the best single trial.
+local optima there are, and again on a fine grid around them. Each cut then moves to its best single trial.
 """
 
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ from ...trials import N_CHOICES, N_RATINGS
 
 N_CELLS = N_CHOICES * N_CHOICES
 N_PARAMETERS = N_RATINGS - 1
-GRID = 96
-MARGIN = 3.0  # grid points within this many log units of the best are searched trial by trial
+COARSE = 64  # steps of the grid that is searched whole
+SUBDIVISIONS = 16  # of each coarse step
+MARGIN = 4.0  # grid points within this many log units of the best are searched again, more finely
+WORK = 40_000  # cells x pairs of points, for one rating in the second search
 
 
 def cell_of(stimulus: np.ndarray, choice: np.ndarray) -> np.ndarray:
@@ -49,18 +51,19 @@ class RatingModel:
         # Cut k lies below trial k. No criterion can part trials that tie.
         self._tied = np.r_[False, self.values[1:] == self.values[:-1], False]
         # Arcsine spacing gives the rare ratings at the ends as good a grid, for their precision, as the rest.
-        quantiles = np.sin(np.linspace(0, np.pi / 2, GRID + 1)[1:-1]) ** 2
+        quantiles = np.sin(np.linspace(0, np.pi / 2, COARSE * SUBDIVISIONS + 1)[1:-1]) ** 2
         inner = self.values[np.searchsorted(self._mass.cumsum(), quantiles * self._mass.sum())]
-        self._grid = np.unique(np.r_[0, np.searchsorted(self.values, inner), len(values)])
-        self._grid_mass = np.cumsum(
-            [np.zeros(N_CELLS), *(self._mass_between(*s) for s in pairwise(self._grid))], 0
+        self._grid = np.r_[0, np.searchsorted(self.values, inner), len(values)]
+        next_point = np.repeat(np.arange(1, len(self._grid)), np.diff(self._grid))
+        between = np.bincount(
+            self._cells.astype(np.intp) * len(self._grid) + next_point, self._mass, N_CELLS * len(self._grid)
         )
-        self._pairs = np.triu_indices(len(self._grid))
-        below = self._grid_mass.astype(np.float32)
-        self._pair_log_p = np.log(below[self._pairs[1]] - below[self._pairs[0]] + np.float32(self._lapse))
+        self._grid_mass = between.reshape(N_CELLS, -1).cumsum(axis=1)  # of each cell, below each grid point
+        self._coarse = np.arange(0, len(self._grid), SUBDIVISIONS)
+        self._coarse_log_p = self._log_p(np.arange(N_CELLS), self._coarse, self._coarse)
 
         by_cell = np.argsort(self._cells, kind="stable")
-        totals = self._grid_mass[-1]
+        totals = self._grid_mass[:, -1]
         self._mass_through = np.empty(len(values))  # of a trial's cell, up to and including that trial
         self._mass_through[by_cell] = (
             self._mass[by_cell].cumsum() - (totals.cumsum() - totals)[self._cells[by_cell]]
@@ -77,31 +80,49 @@ class RatingModel:
         by_rating = counts.reshape(N_CELLS, N_RATINGS).T.astype(float, order="C")
         # An unused rating is best given no trials at all, so its two criteria move as one.
         used = by_rating.any(axis=1)
-        cuts, windows = self._search_grid(by_rating[used])
-        self._refine(by_rating[used], cuts, windows)
+        points, windows = self._search_fine(by_rating[used], self._search_coarse(by_rating[used]))
+        cuts = self._refine(by_rating[used], self._grid[points], self._grid[windows])
         criteria = np.array([self._criterion(cuts[k]) for k in used.cumsum()[:-1]])
         probabilities = self.probabilities(criteria)
         return CriteriaFit(criteria, float((counts * np.log(probabilities)).sum()), probabilities)
 
-    def _search_grid(self, counts: np.ndarray) -> tuple[list[int], list[tuple[int, int]]]:
-        """The best cuts on the grid, with both ends, and for each the stretch in which a better one may lie."""
-        size = len(self._grid)
-        segments = np.full((len(counts), size, size), -np.inf, np.float32)  # [rating, lower cut, upper cut]
-        for scores, row in zip(segments, counts.astype(np.float32), strict=True):
-            scores[self._pairs] = self._pair_log_p @ row
-        from_below = [segments[0, 0]]
-        for scores in segments[1:-1]:
-            from_below.append((from_below[-1][:, None] + scores).max(axis=0))
-        path, windows, from_above = [size - 1], [(0, 0)], segments[-1, :, -1]
-        for k in reversed(range(len(counts) - 1)):
-            path.append(int((from_below[k] + segments[k + 1, :, path[-1]]).argmax()))
-            profile = from_below[k] + from_above
-            near = np.flatnonzero(profile >= profile.max() - MARGIN)
-            windows.append((self._grid[max(near[0] - 1, 0)], self._grid[min(near[-1] + 1, size - 1)]))
-            from_above = (segments[k] + from_above).max(axis=1)
-        return [0, *self._grid[path[::-1]]], [(0, 0), *windows[::-1]]
+    def _search_coarse(self, counts: np.ndarray) -> np.ndarray:
+        """For each cut, the two ends included, the first and last grid points between which its best place lies."""
+        scores = [np.tensordot(row, self._coarse_log_p, 1) for row in counts.astype(np.float32)]
+        scores[0] = scores[0][:1]
+        scores[-1] = scores[-1][:, -1:]
+        points = [self._coarse[:1], *[self._coarse] * (len(counts) - 1), self._coarse[-1:]]
+        return _best_chain(points, scores)[1]
 
-    def _refine(self, counts: np.ndarray, cuts: list[int], windows: list[tuple[int, int]]) -> None:
+    def _search_fine(self, counts: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same again within the windows. The best place for a rare rating can be narrower than a coarse step."""
+        cells = [np.flatnonzero(row) for row in counts]
+        points = [windows[0, :1]]
+        for k, (first, last) in enumerate(windows[1:-1], 1):
+            # A rare rating fills few cells, so the same work buys it more points. Strides nest, to keep a path open.
+            n_points = np.sqrt(
+                WORK / max((len(c) for c in cells[max(k - 1, 1) : min(k + 1, len(cells) - 1)]), default=1)
+            )
+            stride = min(2 ** int(np.log2(max((last - first) / n_points, 1))), SUBDIVISIONS)
+            points.append(np.arange(first, last + 1, stride))
+        points.append(windows[-1, :1])
+        scores = [
+            np.tensordot(row[filled], self._log_p(filled, *ends), 1)
+            for row, filled, ends in zip(counts.astype(np.float32), cells, pairwise(points), strict=True)
+        ]
+        return _best_chain(points, scores)
+
+    def _log_p(self, cells: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """Log probabilities of the segments between grid points, [cell, lower point, upper point]."""
+        below, above = (
+            self._grid_mass[cells[:, None], points].astype(np.float32) for points in (lower, upper)
+        )
+        mass = above[:, None, :] - below[:, :, None]
+        np.maximum(mass, 0, out=mass)
+        mass += self._lapse
+        return np.log(mass, out=mass)
+
+    def _refine(self, counts: np.ndarray, cuts: np.ndarray, windows: np.ndarray) -> np.ndarray:
         """Move each cut in turn to its best place, until none moves."""
         below = [self._mass_below(cut) for cut in cuts]
         inner = set(range(1, len(cuts) - 1))
@@ -122,13 +143,34 @@ class RatingModel:
                 cuts[k] = start + best
                 below[k] = self._mass_below(cuts[k])
                 unsettled |= {k - 1, k + 1} & inner
-
-    def _mass_between(self, start: int, stop: int) -> np.ndarray:
-        return np.bincount(self._cells[start:stop], self._mass[start:stop], N_CELLS)
+        return cuts
 
     def _mass_below(self, cut: int) -> np.ndarray:
         point = self._grid.searchsorted(cut, "right") - 1
-        return self._grid_mass[point] + self._mass_between(self._grid[point], cut)
+        rest = slice(self._grid[point], cut)
+        return self._grid_mass[:, point] + np.bincount(self._cells[rest], self._mass[rest], N_CELLS)
 
     def _criterion(self, cut: int) -> float:
         return -np.inf if cut == 0 else np.inf if cut == len(self.values) else float(self.values[cut])
+
+
+def _best_chain(points: list[np.ndarray], scores: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The best ascending choice of one point for each cut, and the window around each that stays within MARGIN.
+
+    scores[k][i, j] is what segment k adds when it runs from points[k][i] to points[k + 1][j].
+    """
+    scores = [
+        np.where(a[:, None] <= b, s, -np.inf) for s, (a, b) in zip(scores, pairwise(points), strict=True)
+    ]
+    from_below = [np.zeros(1)]
+    for segment in scores:
+        from_below.append((from_below[-1][:, None] + segment).max(axis=0))
+    chosen, from_above = 0, np.zeros(1)
+    path, windows = [points[-1][0]], [points[-1][[0, 0]]]
+    for k in reversed(range(len(scores))):
+        chosen = (from_below[k] + scores[k][:, chosen]).argmax()
+        from_above = (scores[k] + from_above).max(axis=1)
+        near = np.flatnonzero(from_below[k] + from_above >= from_below[-1] - MARGIN)
+        path.append(points[k][chosen])
+        windows.append(points[k].take([near[0] - 1, near[-1] + 1], mode="clip"))
+    return np.array(path[::-1]), np.array(windows[::-1])
