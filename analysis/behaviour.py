@@ -34,9 +34,7 @@ def d_prime(accuracy: np.ndarray) -> np.ndarray:
 def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) -> pd.DataFrame:
     """Mean confidence by pattern, level, source (observed, or a model) and participant."""
     roles = [role for role in ("participant", "difficulty", "instruction", "correct") if role in trials]
-    observed = (
-        trials.groupby(roles, sort=False)["confidence"].agg(confidence="mean", weight="size").reset_index()
-    )
+    observed = trials.groupby(roles, sort=False)["confidence"].agg(confidence="mean", weight="size").reset_index()
     cells = pd.concat([observed.assign(source=OBSERVED), predicted])
     cells["total"] = cells["confidence"] * cells["weight"]
     columns = ["pattern", "level", "source", "participant", "confidence"]
@@ -44,11 +42,7 @@ def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) ->
     for pattern, (role, outcomes) in PATTERNS.items():
         if role in trials:
             rows = cells[cells["correct"].isin(outcomes)].rename(columns={role: "level"})
-            sums = (
-                rows.groupby(["source", "participant", "level"], sort=False)[["total", "weight"]]
-                .sum()
-                .reset_index()
-            )
+            sums = rows.groupby(["source", "participant", "level"], sort=False)[["total", "weight"]].sum().reset_index()
             tables.append(sums.assign(pattern=pattern, confidence=sums["total"] / sums["weight"])[columns])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
@@ -60,9 +54,9 @@ def contrasts(patterns: pd.DataFrame) -> pd.DataFrame:
         means = patterns[(patterns["source"] == OBSERVED) & (patterns["pattern"] == pattern)]
         pairs = means.pivot(index="participant", columns="level", values="confidence")
         pairs = pairs.reindex(columns=[first, second]).dropna()
-        difference = pairs[first] - pairs[second]
-        if difference.nunique() > 1:
-            t, df = difference.mean() / difference.sem(), len(difference) - 1
+        difference = (pairs[first] - pairs[second]).to_numpy(float)
+        if (df := len(difference) - 1) > 0 and (sd := difference.std(ddof=1)) > 1e-9:
+            t = difference.mean() / sd * np.sqrt(len(difference))
             name = f"confidence, {first} minus {second}{qualifier}"
             rows.append((name, t, df, 2 * stdtr(df, -abs(t)), *pairs.mean()))
     return pd.DataFrame(rows, columns=["contrast", "t", "df", "p", "mean_first", "mean_second"])

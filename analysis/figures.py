@@ -62,13 +62,7 @@ def pattern_figure(rows: pd.DataFrame, sources: list[str], colours: dict[str, st
     axes.axvspan(-0.5, 0.5, color="0.94", zorder=0)
     axes.set_xlim(-0.5, len(sources) - 0.5)
     axes.set_xticks(
-        x.ravel(),
-        levels * len(sources),
-        fontsize=8,
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-        parse_math=False,
+        x.ravel(), levels * len(sources), fontsize=8, rotation=45, ha="right", rotation_mode="anchor", parse_math=False
     )
     for position, source in enumerate(sources):
         axes.text(position, 1.02, source, transform=axes.get_xaxis_transform(), ha="center", fontsize=9)

@@ -40,6 +40,4 @@ class Monitor:
         if self._group is None or blocks_done != self._matched_at:
             self._group, self._matched_at = GroupModel(self._fitter, trials), blocks_done
         person = self._header.participant
-        return Status(
-            trials, compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed), ""
-        )
+        return Status(trials, compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed), "")

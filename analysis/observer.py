@@ -52,8 +52,7 @@ class Observer:
         guess, any_rating = (rng.integers(1, n + 1, len(trials)) for n in (N_CHOICES, N_RATINGS))
         answered = trials.assign(
             response=np.where(lapsed, guess, sample.choice[drawn]),
-            rt=self.non_decision_time * rng.lognormal(0, 0.1, len(trials))
-            + self.step_time * sample.steps[drawn],
+            rt=self.non_decision_time * rng.lognormal(0, 0.1, len(trials)) + self.step_time * sample.steps[drawn],
             confidence=np.where(lapsed, any_rating, 1 + np.searchsorted(criteria, values[drawn], "right")),
             confidence_rt=self.non_decision_time * rng.lognormal(0, 0.25, len(trials)),
         )

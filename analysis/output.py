@@ -28,9 +28,7 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write to the folder {folder}: {error.strerror}. Choose another with --out."
-        ) from None
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another with --out.") from None
     marker = folder / "result.json"
     ours = marker.is_file() and b'"howsure-result"' in marker.read_bytes()
     if not ours and (taken := [name for name in _FILES if (folder / name).exists()]):
@@ -63,9 +61,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A leading apostrophe stops a spreadsheet from running a user's label as a formula."""
     labels = [name for name in ("participant", "difficulty", "level") if name in table]
     formula = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
-    return table.assign(
-        **{name: table[name].astype(str).str.replace(formula, r"'\1", regex=True) for name in labels}
-    )
+    return table.assign(**{name: table[name].astype(str).str.replace(formula, r"'\1", regex=True) for name in labels})
 
 
 def _report(result: Result, images: dict[str, str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..trials import N_CHOICES
 from ..trials.dataset import Dataset
 from .behaviour import confidence_patterns, contrasts, d_prime
 from .exclusions import RULE_SETS, exclude
@@ -47,9 +48,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     if settings.exclusions:
         trials, excluded = exclude(trials, RULE_SETS[settings.exclusions])
         outliers = (~dataset.trials["participant"].isin(excluded)).sum() - len(trials)
-        notes.append(
-            f"{settings.exclusions} left out {len(excluded)} participants, then {outliers:,} trials by RT"
-        )
+        notes.append(f"{settings.exclusions} left out {len(excluded)} participants, then {outliers:,} trials by RT")
     counts = {str(participant): counts_of(rows) for participant, rows in trials.groupby("participant")}
     counts = {participant: counts[participant] for participant in sorted(counts, key=_natural)}
     fitted = [participant for participant, table in counts.items() if settings.models and not obstacle(table)]
@@ -73,9 +72,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "excluded": excluded,
         "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE},
         "rtnet": rtnet,
-        "software": {
-            name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")
-        },
+        "software": {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")},
     }
     described = pd.concat([trials, dataset.trials[dataset.trials["participant"].isin(excluded)]])
     return Result(
@@ -99,11 +96,14 @@ def _participants_table(trials: pd.DataFrame, excluded: Mapping[str, str]) -> pd
     )
     table = table.loc[sorted(table.index, key=_natural)].reset_index()
     table.insert(1, "included", ~table["participant"].isin(excluded))
-    sensitivity = np.where(table["n_trials"] >= MIN_TRIALS, d_prime(table["accuracy"].to_numpy()), np.nan)
+    known, needs = table["n_trials"] >= MIN_TRIALS, f"{MIN_TRIALS} trials, some right and some wrong"
+    if trials["stimulus"].nunique() < N_CHOICES:  # perhaps a task with fewer choices
+        known, needs = False, "trials of all eight digits"
+    sensitivity = np.where(known, d_prime(table["accuracy"].to_numpy()), np.nan)
     notes = [
         (f"excluded: {excluded[participant]}; " if participant in excluded else "")
-        + (f"d' needs {MIN_TRIALS} trials, some right and some wrong; " if np.isnan(d) else "")
-        + "meta-d' is for two choices only"
+        + (f"d' needs {needs}; " if np.isnan(d) else "")
+        + "meta-d' is not fitted to eight choices"
         for participant, d in zip(table["participant"], sensitivity, strict=True)
     ]
     return table.assign(d_prime=sensitivity, meta_d=np.nan, m_ratio=np.nan, note=notes)
@@ -117,9 +117,7 @@ def _fits_table(counts: Mapping[str, np.ndarray], fits: Fits, models: tuple[str,
             fit = fits.get(participant, {}).get(name)
             numbers = [fit.log_likelihood, *fit.criteria] if fit else [np.nan] * (1 + N_PARAMETERS)
             rows.append([participant, name, table.sum(), "" if fit else obstacle(table), *numbers])
-    table = pd.DataFrame(
-        rows, columns=["participant", "model", "n_trials", "note", "log_likelihood", *criteria]
-    )
+    table = pd.DataFrame(rows, columns=["participant", "model", "n_trials", "note", "log_likelihood", *criteria])
     score = table["log_likelihood"].to_numpy(float)
     bic = N_PARAMETERS * np.log(table["n_trials"].to_numpy(float)) - 2 * score
     table = table.assign(family=FAMILY, n_parameters=N_PARAMETERS, aic=aic(score), bic=bic)

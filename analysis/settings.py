@@ -22,9 +22,7 @@ def strategy_named(name: str) -> str:
 def expand_models(names: Iterable[str]) -> tuple[str, ...]:
     """Strategies by name, where "strategies" is all of them and "none" is none."""
     sets = {"strategies": list(STRATEGIES), "none": []}
-    expanded = (
-        sets[key] if (key := name.strip().casefold()) in sets else [strategy_named(name)] for name in names
-    )
+    expanded = (sets[key] if (key := name.strip().casefold()) in sets else [strategy_named(name)] for name in names)
     return tuple(dict.fromkeys(name for group in expanded for name in group))
 
 
@@ -40,9 +38,7 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "models", expand_models(self.models))
         if self.exclusions not in (None, *RULE_SETS):
-            raise InputError(
-                f"There are no exclusions {self.exclusions!r}. Choose from: {', '.join(RULE_SETS)}."
-            )
+            raise InputError(f"There are no exclusions {self.exclusions!r}. Choose from: {', '.join(RULE_SETS)}.")
         if not 1e-6 <= self.lapse <= 0.5:
             raise InputError(f"The lapse probability is {self.lapse:g}. Give one from 0.000001 to 0.5.")
         if fixed := self.thresholds:

@@ -43,24 +43,13 @@ def demo(
         answers = simulated_answers(runner, "Top2Diff")
         # Filling the cache now lets the monitor show a running fit from its start.
         Fitter(runner.images("main"), runner.images("practice"), Settings())
-        command = [
-            "live",
-            "--out",
-            str(out),
-            "--session",
-            runner.session,
-            "--log-every",
-            "60",
-            "--exit-at-end",
-        ]
+        command = ["live", "--out", str(out), "--session", runner.session, "--log-every", "60", "--exit-at-end"]
         with subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]) as monitor, runner:
             try:
                 from ..experiment.window import Window
 
                 with Window(protocol) as window, suppress(Stopped):
-                    deque(
-                        runner.run(runner.trials[:TRIALS_IN_WINDOW], window, Script(window, answers, None)), 0
-                    )
+                    deque(runner.run(runner.trials[:TRIALS_IN_WINDOW], window, Script(window, answers, None)), 0)
             except InputError as error:
                 print(f"The demo goes on without a window. {error}")
             display = NoWindow()

@@ -9,17 +9,11 @@ from .options import EnsembleFolder, Lapse, Models, Thresholds, settings_from
 
 
 def fit(
-    paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Journals, folders of journals, or CSV files.")
-    ],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Journals, folders of journals, or CSV files.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
     models: Models = "strategies",
-    exclusions: Annotated[
-        str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")
-    ] = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="ROLE=NAME", help="A file's own name for a column.")
-    ] = None,
+    exclusions: Annotated[str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")] = None,
+    column: Annotated[list[str] | None, Option(metavar="ROLE=NAME", help="A file's own name for a column.")] = None,
     lapse: Lapse = None,
     thresholds: Thresholds = None,
     ensemble: EnsembleFolder = None,

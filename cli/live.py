@@ -11,17 +11,11 @@ from .options import EnsembleFolder, Lapse, Models, Thresholds, settings_from
 
 
 def live(
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="At the end, write here what `fit` writes.")
-    ] = None,
-    exit_at_end: Annotated[
-        bool, Option("--exit-at-end", help="Do not wait for Ctrl+C after the session.")
-    ] = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="At the end, write here what `fit` writes.")] = None,
+    exit_at_end: Annotated[bool, Option("--exit-at-end", help="Do not wait for Ctrl+C after the session.")] = False,
     session: Annotated[str | None, Option(metavar="ID", help="The participant or session to follow.")] = None,
     wait: Annotated[float, Option(min=0, metavar="S", help="Seconds to wait for a session.")] = 30,
-    log_every: Annotated[
-        int, Option(min=1, metavar="N", help="Trials for each line, when piped or logged.")
-    ] = 1,
+    log_every: Annotated[int, Option(min=1, metavar="N", help="Trials for each line, when piped or logged.")] = 1,
     models: Models = "strategies",
     lapse: Lapse = None,
     thresholds: Thresholds = None,
@@ -43,19 +37,16 @@ def live(
     print(f"{lsl.configure()} Waiting up to {wait:g} s for a session.")
     receiver = Receiver(wait, session)
     header = receiver.header
-    print(
-        f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}."
-    )
+    print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
     show_running(header, map(Monitor(header, settings).update, receiver.updates()), log_every)
 
-    received = receiver.snapshot()
-    dataset = streamed_dataset(received)
+    dataset = streamed_dataset(receiver.snapshot())
     if len(dataset.trials):
         result = analyse(dataset, settings)
         print_result(result)
         if out:
             print(f"Report: {write_result(result, out)}")
-    if not received.ended or received.n_missing:
+    if not receiver.complete:
         raise InputError(
             f"The stream was lost with {len(dataset.trials)} of {header.n_trials} trials received. The session's "
             "journal holds every finished trial: fit that, or resume the session and start `howsure live` again."

@@ -8,9 +8,7 @@ from ..experiment import Runner
 from ..trials import PlannedTrial, Trial
 
 
-def simulated_answers(
-    runner: Runner, strategy: str | None
-) -> dict[PlannedTrial, tuple[int, float, int, float]]:
+def simulated_answers(runner: Runner, strategy: str | None) -> dict[PlannedTrial, tuple[int, float, int, float]]:
     """Answer every planned trial in advance, and mark the session as simulated."""
     from ..analysis.observer import Observer
     from ..analysis.settings import strategy_named

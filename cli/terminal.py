@@ -21,9 +21,7 @@ def comparison_table(comparison: pd.DataFrame) -> Table:
         column.justify = "right"
     for row in comparison.to_dict("records"):
         interval = f"{row['ci_low']:z.1f} to {row['ci_high']:z.1f}" if row["delta_aic"] else ""
-        table.add_row(
-            row["model"], f"{row['mean_aic']:.1f}", f"{row['delta_aic']:.1f}", interval, row["tied_with"]
-        )
+        table.add_row(row["model"], f"{row['mean_aic']:.1f}", f"{row['delta_aic']:.1f}", interval, row["tied_with"])
     return table
 
 

@@ -69,10 +69,7 @@ class Script:
     """
 
     def __init__(
-        self,
-        display: Display,
-        answers: Mapping[PlannedTrial, tuple[int, float, int, float]],
-        pace: float | None,
+        self, display: Display, answers: Mapping[PlannedTrial, tuple[int, float, int, float]], pace: float | None
     ) -> None:
         self._display, self._answers, self._pace = display, answers, pace
 

@@ -26,23 +26,16 @@ def _now() -> str:
 class Runner:
     """Plans a session or what remains of one. As a context manager, it holds the streams open."""
 
-    def __init__(
-        self, journal: Journal, protocol: Protocol, participant: str, seed: int | None, resume: bool
-    ) -> None:
+    def __init__(self, journal: Journal, protocol: Protocol, participant: str, seed: int | None, resume: bool) -> None:
         earlier, path = journal.earlier, journal.path
         if resume and not earlier:
             raise InputError(
                 f"There is no session to resume at {path}. Check the ID and --data, or leave out --resume."
             )
         if earlier and not resume:
-            raise InputError(
-                f"{path} already holds a session. Go on with it with --resume, or use another ID."
-            )
+            raise InputError(f"{path} already holds a session. Go on with it with --resume, or use another ID.")
         if earlier:
-            if protocol.model_dump(mode="json") != earlier.header.protocol or seed not in (
-                None,
-                earlier.header.seed,
-            ):
+            if protocol.model_dump(mode="json") != earlier.header.protocol or seed not in (None, earlier.header.seed):
                 raise InputError(f"{path} began with another protocol or seed. Resume it with the same ones.")
             seed = earlier.header.seed
         self.seed = secrets.randbits(31) if seed is None else seed
@@ -52,9 +45,7 @@ class Runner:
         self.session = earlier.header.session if earlier else uuid.uuid4().hex[:12]
         self.observer: dict[str, Any] | None = None  # set before entering, for a simulated session
         if not self.remaining:
-            raise InputError(
-                f"{path} is complete, so there is nothing to resume. Use another ID for a new session."
-            )
+            raise InputError(f"{path} is complete, so there is nothing to resume. Use another ID for a new session.")
 
     @property
     def remaining(self) -> list[PlannedTrial]:
@@ -72,7 +63,7 @@ class Runner:
                 f"{_identity(self.observer)}. Resume it with the same options."
             )
         with ExitStack() as stack:
-            self._sender = stack.enter_context(Sender(header, self._journal.path))
+            self._sender = stack.enter_context(Sender(header, self._journal))
             if not earlier:
                 self._store(header)
             self._streams = stack.pop_all()
@@ -86,9 +77,7 @@ class Runner:
     def run(self, trials: Sequence[PlannedTrial], display: Display, responder: Responder) -> Iterator[Trial]:
         """Run the trials with their instructions and breaks, and yield each one once it is safe on disk."""
         text, screen = self._protocol.text, display.describe()
-        software = {
-            name: metadata.version(name) for name in ["howsure", "pylsl"] + ["psychopy-lib"] * bool(screen)
-        }
+        software = {name: metadata.version(name) for name in ["howsure", "pylsl"] + ["psychopy-lib"] * bool(screen)}
         software["platform"] = platform.platform()
         self._store(Start(record=self._journal.next_record, time=_now(), screen=screen, software=software))
 
@@ -149,9 +138,7 @@ class Runner:
         text = self._protocol.text
         if first.phase == "practice":
             return [text.practice]
-        count = text.block.replace("{block}", str(first.block)).replace(
-            "{blocks}", str(self.trials[-1].block)
-        )
+        count = text.block.replace("{block}", str(first.block)).replace("{blocks}", str(self.trials[-1].block))
         return [text.rest if after_break else text.main, count, getattr(text, first.instruction)]
 
     def _store(self, record: Record) -> None:

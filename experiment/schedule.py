@@ -28,11 +28,7 @@ def plan_trials(protocol: Protocol, seed: int) -> list[PlannedTrial]:
         for repeat in range(design.showings):
             pools = {d: rng.sample(images[instruction, d], len(images[instruction, d])) for d in DIFFICULTIES}
             for start in range(0, design.images_per_digit * len(DIGITS), half):
-                yield (
-                    instruction,
-                    repeat,
-                    [(image, d) for d in pools for image in pools[d][start : start + half]],
-                )
+                yield (instruction, repeat, [(image, d) for d in pools for image in pools[d][start : start + half]])
 
     spare = chosen[:, n_main:].T.ravel()[: design.practice_trials].tolist()
     practice = "accuracy", 0, list(zip(rng.sample(spare, len(spare)), itertools.cycle(DIFFICULTIES)))

@@ -23,6 +23,7 @@ try:
     logging.console.setLevel(logging.CRITICAL)
     from psychopy import visual
     from psychopy.hardware import keyboard
+    from psychopy.visual.shape import ShapeStim
 except ModuleNotFoundError as error:
     raise InputError(
         f"The task needs PsychoPy ({error}). In howsure's folder, run: pip install -r requirements.txt"
@@ -36,6 +37,7 @@ if not keyboard.havePTB:
     raise InputError(f"The keyboard cannot be read, as psychtoolbox did not load. Run: {remedy}")
 
 IMAGE_SIDE = 28
+_CROSS: dict[str, Any] = {"vertices": "cross", "size": 0.025, "fillColor": "white", "lineColor": None}
 
 
 class Window:
@@ -44,25 +46,23 @@ class Window:
     def __init__(self, protocol: Protocol) -> None:
         self._keyboard = keyboard.Keyboard(backend="ptb")
         try:
-            self._window = visual.Window(fullscr=True, units="height", allowGUI=False, checkTiming=False)
+            self._window: Any = visual.Window(fullscr=True, units="height", allowGUI=False, checkTiming=False)
         except Exception as error:
             raise InputError(_NO_WINDOW.format(error)) from error
         self._window.mouseVisible = False
         self._size = [int(side) for side in self._window.size]
         # A whole number of screen pixels for each image pixel keeps all the noise squares equal.
-        self._stimulus_side = IMAGE_SIDE * max(
-            1, round(protocol.stimulus.height * self._size[1] / IMAGE_SIDE)
-        )
-        self._stimulus = visual.ImageStim(
-            self._window, size=self._stimulus_side / self._size[1], interpolate=False
-        )
-        cross = visual.ShapeStim(
-            self._window, vertices="cross", size=0.025, fillColor="white", lineColor=None
-        )
+        self._stimulus_side = IMAGE_SIDE * max(1, round(protocol.stimulus.height * self._size[1] / IMAGE_SIDE))
+        self._stimulus = visual.ImageStim(self._window, size=self._stimulus_side / self._size[1], interpolate=False)
+        cross = ShapeStim(self._window, **_CROSS)
         self._scenes: dict[Picture | str, Any] = {Picture.FIXATION: cross, Picture.STIMULUS: self._stimulus}
         self._flipped = clock()
-        for scene in (protocol.text.choice, protocol.text.confidence, Picture.FIXATION):
-            self._warm_up(scene)
+        # Text where the digit has just been would mask it.
+        below = min(protocol.stimulus.height / 2 + 0.08, 0.4)
+        for prompt in (protocol.text.choice, protocol.text.confidence):
+            self._scenes[prompt] = self._text(prompt, y=-below)
+            self._warm_up(prompt)
+        self._warm_up(Picture.FIXATION)
         self._frame = statistics.median(b - a for a, b in pairwise([self.show("") for _ in range(30)]))
 
     def __enter__(self) -> Self:
@@ -106,8 +106,11 @@ class Window:
 
     def _draw(self, scene: Picture | str) -> None:
         if scene not in self._scenes:
-            self._scenes[scene] = visual.TextStim(self._window, str(scene), height=0.035, wrapWidth=1.2)
+            self._scenes[scene] = self._text(str(scene))
         self._scenes[scene].draw()
+
+    def _text(self, text: str, y: float = 0) -> Any:
+        return visual.TextStim(self._window, text, pos=(0, y), height=0.032, wrapWidth=1.2)
 
     def _warm_up(self, scene: Picture | str) -> None:
         """A first draw is slow, so make it out of sight and between trials."""

@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import os
+import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -58,14 +59,16 @@ def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
     with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
         return Bank(grid, images, **load_file(path))
 
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise OSError(
+            f"Cannot write the cache in {path.parent}: {error.strerror}. Set HOWSURE_CACHE to another folder."
+        ) from error
+
     from .simulation import simulate_bank
 
     bank = simulate_bank(ensemble, images, grid)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
-    except OSError as error:
-        raise OSError(
-            f"Cannot write the cache in {path.parent}: {error.strerror}. Set HOWSURE_CACHE to a writable folder."
-        ) from error
+    save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
     return bank

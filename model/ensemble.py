@@ -60,9 +60,7 @@ class Ensemble:
         """The ensemble in a folder written by `howsure rtnet train`; by default the shipped one."""
         paths = sorted(Path(folder or SHIPPED).glob("*.safetensors"))
         if not paths:
-            raise OSError(
-                f"{folder} holds no RTNet weights. Make some with `howsure rtnet train --out {folder}`."
-            )
+            raise OSError(f"{folder} holds no RTNet weights. Make some with `howsure rtnet train --out {folder}`.")
         digest = hashlib.sha256()
         for path in paths:
             digest.update(path.read_bytes())

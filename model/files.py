@@ -7,9 +7,7 @@ import numpy as np
 from safetensors.numpy import save
 
 
-def save_atomically(
-    arrays: dict[str, np.ndarray], path: Path, metadata: dict[str, str] | None = None
-) -> None:
+def save_atomically(arrays: dict[str, np.ndarray], path: Path, metadata: dict[str, str] | None = None) -> None:
     partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(save({name: np.ascontiguousarray(a) for name, a in arrays.items()}, metadata))

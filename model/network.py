@@ -78,9 +78,7 @@ class RTNet(nn.Module):
     def __init__(self, architecture: str = "compact", seed: int = 0, recipe: Recipe | None = None) -> None:
         super().__init__()
         if architecture not in ARCHITECTURES:
-            raise ValueError(
-                f"Unknown architecture {architecture!r}. Choose from: {', '.join(ARCHITECTURES)}."
-            )
+            raise ValueError(f"Unknown architecture {architecture!r}. Choose from: {', '.join(ARCHITECTURES)}.")
         self.architecture = architecture
         self.recipe = recipe or Recipe()
         with torch.random.fork_rng(devices=[]):
@@ -111,9 +109,7 @@ class RTNet(nn.Module):
 
     def _dropout_mask(self, shape: torch.Size, generator: torch.Generator) -> Tensor:
         # Random numbers cost more than the arithmetic, so each 64-bit draw decides eight units.
-        draws = torch.empty(shape.numel() // 8, dtype=torch.int64).random_(
-            -(2**63), None, generator=generator
-        )
+        draws = torch.empty(shape.numel() // 8, dtype=torch.int64).random_(-(2**63), None, generator=generator)
         cut = round(self.recipe.dropout * 256)
         return (draws.view(torch.uint8).view(shape) >= cut).view(torch.uint8).float().mul_(256 / (256 - cut))
 
@@ -134,12 +130,7 @@ class RTNet(nn.Module):
 
     @torch.inference_mode()
     def decide_at(
-        self,
-        images: np.ndarray,
-        noise: float,
-        thresholds: Sequence[float],
-        max_steps: int | None = None,
-        seed: int = 0,
+        self, images: np.ndarray, noise: float, thresholds: Sequence[float], max_steps: int | None = None, seed: int = 0
     ) -> Decisions:
         """Like `decide`, with one run of evidence for each image serving all the thresholds."""
         if images.dtype != np.uint8 or images.shape[1:] != (28, 28) or not len(images):
@@ -154,9 +145,7 @@ class RTNet(nn.Module):
         generator = torch.Generator().manual_seed(seed)
         batches = []
         for batch in torch.tensor(images).split(BATCH):
-            means, sds = zip(
-                *(self.see(few, noise, generator) for few in batch.split(TRUNK_BATCH)), strict=True
-            )
+            means, sds = zip(*(self.see(few, noise, generator) for few in batch.split(TRUNK_BATCH)), strict=True)
             batches.append(
                 self._accumulate(Gaussian(torch.cat(means), torch.cat(sds)), thresholds, max_steps, generator)
             )

@@ -20,11 +20,7 @@ def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
     pixels = task_digits(images).images
     shape = (len(grid.noise), len(grid.thresholds), grid.runs(len(images)), len(images))
     bank = Bank(
-        grid,
-        images,
-        np.zeros(shape, np.int8),
-        np.zeros(shape, np.int16),
-        np.zeros((*shape, len(DIGITS)), np.float16),
+        grid, images, np.zeros(shape, np.int8), np.zeros(shape, np.int16), np.zeros((*shape, len(DIGITS)), np.float16)
     )
     turns = np.indices(shape[2:]).sum(axis=0) % len(networks)
 
@@ -32,9 +28,7 @@ def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
         level, instance = job
         run, image = np.nonzero(turns == instance)
         # The images are in the seed, so that two banks never share their noise.
-        seed = int(
-            np.random.SeedSequence([grid.seed, level, instance, int(images.sum())]).generate_state(1)[0]
-        )
+        seed = int(np.random.SeedSequence([grid.seed, level, instance, int(images.sum())]).generate_state(1)[0])
         decisions = networks[instance].decide_at(pixels[image], grid.noise[level], grid.thresholds, seed=seed)
         for name in ("choice", "steps", "evidence"):
             getattr(bank, name)[level][:, run, image] = getattr(decisions, name)

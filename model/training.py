@@ -54,7 +54,5 @@ def train_ensemble(folder: Path, seeds: range, recipe: Recipe) -> Iterator[Insta
             weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
             # Scored after rounding to half precision, as that is what is stored.
             choices = network.float().decide(test.images, noise=0, threshold=1, max_steps=1, seed=seed).choice
-            Instance(path, network.architecture, recipe, seed, float((choices == test.labels).mean())).save(
-                weights
-            )
+            Instance(path, network.architecture, recipe, seed, float((choices == test.labels).mean())).save(weights)
         yield Instance.open(path)

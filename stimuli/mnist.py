@@ -69,9 +69,7 @@ def _training_file(name: str) -> Path:
     if folder := os.environ.get("HOWSURE_DATA"):
         path = Path(folder, "mnist", name)
         if not path.is_file() or pooch.file_hash(str(path)) != _TRAINING_FILES[name]:
-            raise OSError(
-                f"{path} is missing or damaged. Copy it there, or unset HOWSURE_DATA to download it."
-            )
+            raise OSError(f"{path} is missing or damaged. Copy it there, or unset HOWSURE_DATA to download it.")
         return path
     try:
         downloads = pooch.os_cache("howsure") / "mnist"

@@ -1,6 +1,7 @@
 """One table of trials from sessions and other people's files."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,16 +35,12 @@ class Dataset:
 def session_dataset(session: Session, source: Mapping[str, Any]) -> Dataset:
     header = session.header
     rows = [vars(trial) for trial in session.trials if trial.phase == "main"]
-    trials = pd.DataFrame(
-        rows, columns=[name for name in Trial.model_fields if name not in ("kind", "record")]
-    )
+    trials = pd.DataFrame(rows, columns=[name for name in Trial.model_fields if name not in ("kind", "record")])
     trials.insert(0, "participant", header.participant)
     trials = trials.assign(correct=trials.stimulus == trials.response, simulated=header.observer is not None)
     notes = [f"{header.participant}: {len(trials):,} of {header.n_trials:,} trials, without practice"]
     if session.n_missing or session.unreadable:
-        notes[0] += (
-            f"; {session.unreadable:,} unreadable lines skipped, {session.n_missing:,} records missing"
-        )
+        notes[0] += f"; {session.unreadable:,} unreadable lines skipped, {session.n_missing:,} records missing"
     inputs = [{**source, "session": header.session, "seed": header.seed, "observer": header.observer}]
     return Dataset(trials, inputs, notes, set(header.images), set(header.practice_images))
 
@@ -52,21 +49,21 @@ def read_dataset(paths: Iterable[Path | str], columns: Mapping[str, str] | None 
     """Read journals, folders of journals and delimited files. `columns` maps a role to a file's name for it."""
     columns = columns or {}
     if unknown := set(columns) - set(ROLES):
-        raise InputError(
-            f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}."
-        )
+        raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
     files = {file.resolve(): file for path in paths for file in _files(Path(path))}
     parts = [_read_file(file, columns) for file in files.values()]
     _refuse_copies(parts)
     filled = [part for part in parts if len(part.trials)]
     if not filled:
-        raise InputError(
-            f"There are no finished trials, practice aside, in {', '.join(map(str, files.values()))}."
-        )
+        raise InputError(f"There are no finished trials, practice aside, in {', '.join(map(str, files.values()))}.")
+    notes = [note for part in parts for note in part.notes]
+    appearances = Counter(name for part in filled for name in part.trials["participant"].unique())
+    if pooled := [name for name, n in appearances.items() if n > 1]:
+        notes.append(f"pooled over several files: participant {', '.join(pooled)}")
     return Dataset(
         _combine(filled),
         [source for part in parts for source in part.inputs],
-        [note for part in parts for note in part.notes],
+        notes,
         set[int]().union(*(part.images for part in filled)),
         set[int]().union(*(part.practice_images for part in filled)),
     )
@@ -96,9 +93,7 @@ def _read_file(path: Path, columns: Mapping[str, str]) -> Dataset:
         return session_dataset(read_journal(path), source)
     trials, notes = read_delimited(path, content, columns)
     note = f"{path.name}: {len(trials):,} trials; " + "; ".join(notes)
-    return Dataset(
-        trials, [source], [note], set(trials["image"].unique().tolist()) if "image" in trials else set()
-    )
+    return Dataset(trials, [source], [note], set(trials["image"].unique().tolist()) if "image" in trials else set())
 
 
 def _refuse_copies(parts: list[Dataset]) -> None:
@@ -113,9 +108,7 @@ def _combine(parts: list[Dataset]) -> pd.DataFrame:
     for role in ROLES:
         lacking = [part.inputs[0]["path"] for part in parts if role not in part.trials]
         if 0 < len(lacking) < len(parts):
-            raise InputError(
-                f"{lacking[0]} has no {role} column, and other files do. Add it, or fit them apart."
-            )
+            raise InputError(f"{lacking[0]} has no {role} column, and other files do. Add it, or fit them apart.")
     trials = pd.concat([part.trials for part in parts], ignore_index=True)
     if trials["simulated"].nunique() > 1:
         names = ", ".join(trials.loc[trials["simulated"], "participant"].unique()[:5])

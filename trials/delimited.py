@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import charset_normalizer
@@ -12,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .protocol import N_CHOICES, N_RATINGS
+from .protocol import DIFFICULTIES, INSTRUCTIONS, N_CHOICES, N_RATINGS
 
 # Each role's usual column names. The role's own name wins where a file has several.
 ROLES = {
@@ -32,11 +34,18 @@ _SCALES = {"stimulus": N_CHOICES, "response": N_CHOICES, "confidence": N_RATINGS
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
 _TRUTH = {"1": 1, "1.0": 1, "1,0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "0,0": 0, "false": 0, "no": 0}
 _SYNONYMS = {"hard": "difficult", "speed focus": "speed", "accuracy focus": "accuracy"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets write; a wider guess garbles short labels
 _MAX_TITLE_LINES = 50
+_STRAY_SHARE = 0.02
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def _level(label: str) -> str:
+    label = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").rstrip(".").split())
+    return _SYNONYMS.get(label, label)
 
 
 @dataclass
@@ -49,8 +58,7 @@ class _Cells:
 
     def refuse(self, role: str, bad: pd.Series, remedy: str) -> None:
         if bad.any():
-            line = bad.idxmax()
-            value = self.text[role][line]
+            line, value = next(iter(self.text[role][bad].items()))
             others = f" (and {bad.sum() - 1:,} more lines)" if bad.sum() > 1 else ""
             shown = "empty" if pd.isna(value) else repr(value[:40])
             raise InputError(f"{self.path}, line {line}{others}: {self.names[role]} is {shown}. {remedy}")
@@ -59,6 +67,9 @@ class _Cells:
         values = pd.to_numeric(self.text[role].str.replace(",", "."), errors="coerce").astype(float)
         self.refuse(role, self.text[role].notna() & ~np.isfinite(values), "Give a number.")
         return values
+
+    def labels(self, role: str, clean: Callable[[str], str]) -> pd.Series:
+        return self.text[role].map({label: clean(label) for label in self.text[role].unique()})
 
     def truth(self, role: str) -> pd.Series:
         values = self.text[role].str.lower().map(_TRUTH)
@@ -89,12 +100,10 @@ def read_delimited(path: Path, content: bytes, columns: Mapping[str, str]) -> tu
 
 
 def _split(path: Path, content: bytes, columns: Mapping[str, str]) -> _Cells:
-    decoded = charset_normalizer.from_bytes(content).best()
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if decoded is None or not (text := str(decoded)).strip():
         raise InputError(f"{path} is empty or is not text. Give a CSV file or a session's journal.")
-    wanted = {
-        role: tuple(map(_key, [columns[role]] if role in columns else usual)) for role, usual in ROLES.items()
-    }
+    wanted = {role: tuple(map(_key, [columns[role]] if role in columns else usual)) for role, usual in ROLES.items()}
     known = {name for names in wanted.values() for name in names}
     lines = re.split(r"\r\n?|\n", text, maxsplit=_MAX_TITLE_LINES)
     # The header is the first line that names the most roles, under any separator.
@@ -120,9 +129,7 @@ def _split(path: Path, content: bytes, columns: Mapping[str, str]) -> _Cells:
         )
     except pd.errors.ParserError as error:
         cause = str(error).split("error: ")[-1].strip()
-        raise InputError(
-            f"{path} has a row that does not fit its header ({cause}). Check its quotes."
-        ) from None
+        raise InputError(f"{path} has a row that does not fit its header ({cause}). Check its quotes.") from None
     table = table.set_axis(table.index + 1).iloc[top + 1 :]
     if (overflow := table[len(header)].str.strip() != "").any():
         raise InputError(
@@ -167,16 +174,24 @@ def _interpret(cells: _Cells) -> pd.DataFrame:
             remedy = f"That is off the scale: correct it to a whole number from 1 to {highest}."
             cells.refuse(role, ~values.between(1, highest) | (values % 1 != 0), remedy)
             trials[role] = values.astype(np.int64)
-    for role in ("difficulty", "instruction"):
-        if role in trials:
-            trials[role] = trials[role].str.lower().str.replace(r"[\s_]+", " ", regex=True).replace(_SYNONYMS)
+    trials["participant"] = cells.labels("participant", partial(unicodedata.normalize, "NFC"))
+    if "difficulty" in trials:
+        trials["difficulty"] = levels = cells.labels("difficulty", _level)
+        if (usual := levels.isin(DIFFICULTIES)).any():
+            stray = ~usual & (levels.map(levels.value_counts(normalize=True)) < _STRAY_SHARE)
+            cells.refuse("difficulty", stray, "So rare a level looks like a slip. Correct it, or delete the row.")
+    if "instruction" in trials:
+        trials["instruction"] = cells.labels("instruction", _level)
+        remedy = "Label each trial speed or accuracy, or rename the column if it means something else."
+        cells.refuse("instruction", ~trials["instruction"].isin(INSTRUCTIONS), remedy)
     if "rt" in trials:
-        trials["rt"] = cells.numbers("rt")
+        trials["rt"] = rt = cells.numbers("rt")
+        if (rt % 1 == 0).any() and rt[rt % 1 == 0].median() > 100:  # milliseconds
+            grouped = cells.text["rt"].str.fullmatch(r"\d\d?[.,]\d{3}")
+            cells.refuse("rt", grouped, "Among milliseconds, that may mean thousands. Save without digit grouping.")
     correct = trials.stimulus == trials.response
     if "correct" in trials:
         stated = cells.truth("correct")
         remedy = "Its stimulus and response say otherwise. Check that both use the same codes."
         cells.refuse("correct", stated.notna() & (stated != correct), remedy)
-    return trials.assign(
-        correct=correct, simulated=cells.truth("simulated") == 1 if "simulated" in trials else False
-    )
+    return trials.assign(correct=correct, simulated=cells.truth("simulated") == 1 if "simulated" in trials else False)

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import ExitStack, suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
@@ -11,9 +11,12 @@ from filelock import FileLock, Timeout
 from .errors import InputError
 from .records import Record, Session, parse_header
 
+# Safe on every system: Windows drops a final dot, and reserves the names of devices.
+_FOLDER_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w.-]{0,63}(?<!\.)", re.IGNORECASE)
+
 
 def journal_path(data: Path, participant: str, task: str) -> Path:
-    if not re.fullmatch(r"\w[\w.-]{0,63}(?<!\.)", participant) or PureWindowsPath(participant).is_reserved():
+    if not _FOLDER_NAME.fullmatch(participant):
         raise InputError(
             f"The participant ID {participant!r} cannot be a folder's name. "
             "Use up to 64 letters, digits, hyphens and underscores."
@@ -42,9 +45,7 @@ class Journal:
             try:
                 stack.enter_context(FileLock(self.path.with_suffix(".lock"), blocking=False))
             except Timeout:
-                raise InputError(
-                    f"Another howsure is writing {self.path}. Close it, or use another ID."
-                ) from None
+                raise InputError(f"Another howsure is writing {self.path}. Close it, or use another ID.") from None
             self._file = stack.enter_context(self.path.open("ab", buffering=0))
             stored = self.path.read_bytes()
             self.earlier = read_journal(self.path) if stored else None

@@ -60,14 +60,10 @@ def discovery_config(lab_file: str | None) -> tuple[str, str]:
     lab = _Config()
     if lab_file:
         try:
-            lab.read_string(
-                "\n".join(map(str.strip, Path(lab_file).read_text(encoding="utf-8-sig").splitlines()))
-            )
+            lab.read_string("\n".join(map(str.strip, Path(lab_file).read_text(encoding="utf-8-sig").splitlines())))
         except (OSError, ValueError, configparser.Error) as error:
             cause = str(error).splitlines()[0]
-            raise InputError(
-                f"Cannot use {lab_file}: {cause}. Correct the file, or unset LSLAPICFG."
-            ) from None
+            raise InputError(f"Cannot use {lab_file}: {cause}. Correct the file, or unset LSLAPICFG.") from None
     scope = lab.get("multicast", "ResolveScope", fallback="machine")
     if scope not in _SCOPES:
         raise InputError(f"{lab_file} has ResolveScope = {scope}. Use one of: {', '.join(_SCOPES)}.")
@@ -80,9 +76,7 @@ def discovery_config(lab_file: str | None) -> tuple[str, str]:
         for key, pattern in patterns.items():
             if value := lab.get(section, key, fallback=""):
                 if not re.fullmatch(pattern, value):
-                    raise InputError(
-                        f"{lab_file} has {key} = {value}. Give a whole number, such as liblsl's default."
-                    )
+                    raise InputError(f"{lab_file} has {key} = {value}. Give a whole number, such as liblsl's default.")
                 config[section][key] = value
     return str(config), "LSL discovery stays on this machine."
 

@@ -10,8 +10,8 @@ from .errors import InputError, first_problem
 
 N_CHOICES = 8
 N_RATINGS = 4
-DIFFICULTIES = ("easy", "difficult")
-INSTRUCTIONS = ("speed", "accuracy")
+DIFFICULTIES: tuple[str, ...] = ("easy", "difficult")
+INSTRUCTIONS: tuple[str, ...] = ("speed", "accuracy")
 
 _DIGITS_PROTOCOL = Path(__file__).with_name("digits.toml")
 Seconds = Annotated[float, Field(gt=0, le=60)]
@@ -36,9 +36,7 @@ class Design(_Settings):
     @model_validator(mode="after")
     def _fill_whole_blocks(self) -> Self:
         if self.images_per_instruction % self.block_length:
-            raise ValueError(
-                f"block_length must divide the {self.images_per_instruction} images of one instruction"
-            )
+            raise ValueError(f"block_length must divide the {self.images_per_instruction} images of one instruction")
         return self
 
 
@@ -93,9 +91,7 @@ def load_protocol(name: str | Path) -> Protocol:
     """The built-in protocol "digits", or a TOML file whose settings replace the built-in ones."""
     path = _DIGITS_PROTOCOL if name == "digits" else Path(name)
     if not path.is_file():
-        raise InputError(
-            f"There is no task or protocol file {name}. Give `digits` or the path of a TOML file."
-        )
+        raise InputError(f"There is no task or protocol file {name}. Give `digits` or the path of a TOML file.")
     try:
         settings = _read_toml(path)
         for section, defaults in _read_toml(_DIGITS_PROTOCOL).items():

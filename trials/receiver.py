@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from pylsl import util as lsl_errors
 
@@ -24,18 +25,24 @@ def _inlet(info: pylsl.StreamInfo) -> pylsl.StreamInlet:
     return pylsl.StreamInlet(info, recover=False, as_numpy=True)
 
 
-def _sessions() -> Iterator[tuple[Header, pylsl.StreamInlet, pylsl.StreamInlet]]:
-    """Each session on offer, with inlets for its trials and its backlog."""
-    found = pylsl.resolve_bypred(
-        f"name='{lsl.TRIALS}' or name='{lsl.BACKLOG}'", minimum=1024, timeout=SEARCH_TIME
-    )
-    streams = {info.source_id(): info for info in found}
+class _Offer(NamedTuple):
+    header: Header
+    first_record: int  # of this run of the session; an earlier run may have left an end record before it
+    trials: pylsl.StreamInlet
+    backlog: pylsl.StreamInlet
+
+
+def _offers() -> Iterator[_Offer]:
+    query = f"name='{lsl.TRIALS}' or name='{lsl.BACKLOG}'"
+    streams = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
     for source_id, info in streams.items():
         if backlog := streams.get(f"{source_id}-backlog"):
             with suppress(*_GONE):
                 trials = _inlet(info)
-                header = trials.info(CONNECT_TIME).desc().child_value("header")
-                yield parse_header(header, f"The LSL stream from {info.hostname()}"), trials, _inlet(backlog)
+                described = trials.info(CONNECT_TIME)  # must outlive its elements
+                header, first = map(described.desc().child_value, ("header", "first_record"))
+                source = f"The LSL stream from {info.hostname()}"
+                yield _Offer(parse_header(header, source), int(first), trials, _inlet(backlog))
 
 
 class Receiver:
@@ -45,22 +52,29 @@ class Receiver:
         """Wait up to `wait` seconds for a session; `wanted` is a participant's or a session's ID."""
         lsl.configure()
         deadline = time.monotonic() + wait
-        while not (found := [s for s in _sessions() if wanted in (None, s[0].participant, s[0].session)]):
+        while not (found := [o for o in _offers() if wanted in (None, o.header.participant, o.header.session)]):
             if time.monotonic() > deadline:
                 raise InputError(
                     f"No LSL stream from {wanted or 'a howsure session'} appeared in {wait:g} s. "
                     "Start `howsure run`, with the same LSLAPICFG if you use one, or allow longer with --wait."
                 )
         if len(found) > 1:
-            names = ", ".join(
-                sorted(f"{header.participant} (session {header.session})" for header, *_ in found)
-            )
+            names = ", ".join(sorted(f"{header.participant} (session {header.session})" for header, *_ in found))
             raise InputError(f"Several sessions are running: {names}. Choose one with --session ID.")
-        self.header, self._trials, self._backlog = found[0]
+        self.header, self._first_record, self._trials, self._backlog = found[0]
         self._session = Session(self.header)
         self._changed = threading.Condition()
         self._finished = False
         threading.Thread(target=self._collect, daemon=True).start()
+
+    @property
+    def complete(self) -> bool:
+        """Whether the runner has closed the session and every record has arrived."""
+        return self._caught_up and self._session.ended
+
+    @property
+    def _caught_up(self) -> bool:
+        return self._session.last >= max(self._first_record, 1) and not self._session.n_missing
 
     def snapshot(self) -> Session:
         with self._changed:
@@ -80,22 +94,20 @@ class Receiver:
             yield session
 
     def _collect(self) -> None:
-        session, request, asked = self._session, None, 0.0
+        request, asked = None, 0.0
         try:
             for inlet in (self._backlog, self._trials):
                 inlet.open_stream(CONNECT_TIME)
-            while not session.ended or session.n_missing:
-                if session.last and not session.n_missing:
+            while not self.complete:
+                if self._caught_up:
                     request = None
                 elif request is None or time.monotonic() > asked + RETRY_TIME:
-                    request = lsl.open_outlet(
-                        f"{lsl.REQUEST}-{self.header.session}", "Request", uuid.uuid4().hex
-                    )
+                    request = lsl.open_outlet(f"{lsl.REQUEST}-{self.header.session}", "Request", uuid.uuid4().hex)
                     asked = time.monotonic()
                 for inlet, timeout in ((self._trials, 0.05), (self._backlog, 0.0)):
                     self._take(inlet, timeout)
         except _GONE:
-            pass  # the session's `ended` and `n_missing` tell the caller
+            pass  # `complete` tells the caller
         finally:
             del self._trials, self._backlog  # lets the runner stop waiting for us
             with self._changed:

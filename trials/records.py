@@ -106,9 +106,7 @@ def parse_header(line: bytes | str, source: str) -> Header:
             raise InputError(f"{source} comes from a newer howsure. Upgrade howsure to read it.")
         return Header.model_validate_json(line)
     except ValidationError:
-        raise InputError(
-            f"{source} does not start with a howsure header. Give one made by `howsure run`."
-        ) from None
+        raise InputError(f"{source} does not start with a howsure header. Give one made by `howsure run`.") from None
 
 
 class Session:

@@ -3,10 +3,10 @@
 import json
 import threading
 import time
-from pathlib import Path
 from typing import Self
 
 from . import lsl
+from .journal import Journal
 from .lsl import pylsl
 from .records import Header, Record
 
@@ -22,8 +22,8 @@ class Sender:
     answers by sending the journal over the backlog stream. The trial stream thus carries each record once.
     """
 
-    def __init__(self, header: Header, journal: Path) -> None:
-        self._session, self._journal = header.session, journal
+    def __init__(self, header: Header, journal: Journal) -> None:
+        self._session, self._journal = header.session, journal.path
         self._n_markers = 0
         self._closing = threading.Event()
         self._backlog = lsl.open_outlet(lsl.BACKLOG, "Backlog", f"{header.session}-backlog")
@@ -34,7 +34,9 @@ class Sender:
             participant=header.participant,
             simulated=json.dumps(header.observer is not None),
         )
-        self._trials = lsl.open_outlet(lsl.TRIALS, "Trials", header.session, header=header.model_dump_json())
+        self._trials = lsl.open_outlet(
+            lsl.TRIALS, "Trials", header.session, header=header.model_dump_json(), first_record=str(journal.next_record)
+        )
         self._server = threading.Thread(target=self._answer_requests, daemon=True)
 
     def __enter__(self) -> Self:

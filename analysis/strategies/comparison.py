@@ -28,13 +28,8 @@ def compare(counts: Mapping[str, np.ndarray], fits: Fits, seed: int) -> pd.DataF
     if by_people := len(fits) >= MIN_PEOPLE:
         low, high = interval_over_people(differences, rng)
     else:
-        costs = [
-            np.stack([-2 * np.log(fit[name].probabilities.ravel()) for name in names], 1)
-            for fit in fits.values()
-        ]
-        low, high = interval_over_trials(
-            [counts[p].ravel() for p in fits], [c - c[:, [best]] for c in costs], rng
-        )
+        costs = [np.stack([-2 * np.log(fit[name].probabilities.ravel()) for name in names], 1) for fit in fits.values()]
+        low, high = interval_over_trials([counts[p].ravel() for p in fits], [c - c[:, [best]] for c in costs], rng)
     table = {
         "model": names,
         "family": FAMILY,
@@ -61,9 +56,7 @@ def interval_over_people(differences: np.ndarray, rng: np.random.Generator) -> n
     return mean - np.quantile(t, [0.975, 0.025], axis=0) * centred.std(axis=0)
 
 
-def interval_over_trials(
-    counts: list[np.ndarray], costs: list[np.ndarray], rng: np.random.Generator
-) -> np.ndarray:
+def interval_over_trials(counts: list[np.ndarray], costs: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """Percentiles from resampling each person's trials, at the fitted criteria.
 
     `costs` holds, for each person, what one trial adds to each AIC difference, [cell of the table, strategy].
@@ -75,16 +68,25 @@ def interval_over_trials(
     return np.quantile(np.mean(totals, axis=0), [0.025, 0.975], axis=0)
 
 
+def _rivals(comparison: pd.DataFrame) -> pd.DataFrame:
+    best = comparison["model"].iloc[0]
+    return comparison[~comparison["model"].isin([best, *twins(best)])]
+
+
+def rivals_not_ruled_out(comparison: pd.DataFrame) -> list[str]:
+    rivals = _rivals(comparison)
+    return list(rivals.loc[(rivals["ci_low"] <= 0) | (rivals["delta_aic"] < MIN_DIFFERENCE), "model"])
+
+
 def verdict(comparison: pd.DataFrame | None) -> str:
     """The comparison in a sentence."""
     if comparison is None:
         return "No strategy was fitted."
-    best = comparison["model"].iloc[0]
-    same = comparison["model"].isin([best, *twins(best)])
-    name = " and ".join(comparison.loc[same, "model"]) + " (one model)" * (same.sum() > 1).item()
-    rivals = comparison[~same]
+    rivals = _rivals(comparison)
+    best = comparison["model"].drop(rivals.index)
+    name = " and ".join(best) + (" (one model)" if len(best) > 1 else "")
     if rivals.empty:
         return f"Only {name} was fitted, so there is nothing to compare."
-    if close := list(rivals.loc[(rivals["ci_low"] <= 0) | (rivals["delta_aic"] < MIN_DIFFERENCE), "model"]):
+    if close := rivals_not_ruled_out(comparison):
         return f"The best fit is {name}, but these data do not tell it apart from {', '.join(close)}."
     return f"The best fit is {name}, by at least {rivals['delta_aic'].min():.1f} AIC points a participant."

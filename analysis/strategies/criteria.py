@@ -2,9 +2,10 @@
 
 Sorted by the confidence variable, the model's trials fall into one segment for each rating, and the
 log-likelihood is a sum over segments. Dynamic programming finds the best cuts on a coarse grid, whatever
-local optima there are, and again on a fine grid around them. Each cut then moves to its best single trial.
+local optima there are, and again on finer grids around them. Each cut then moves to its best single trial.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,9 +16,9 @@ from ...trials import N_CHOICES, N_RATINGS
 N_CELLS = N_CHOICES * N_CHOICES
 N_PARAMETERS = N_RATINGS - 1
 COARSE = 64  # steps of the grid that is searched whole
-SUBDIVISIONS = 16  # of each coarse step
-MARGIN = 4.0  # grid points within this many log units of the best are searched again, more finely
-WORK = 40_000  # cells x pairs of points, for one rating in the second search
+SUBDIVISIONS = 64  # of each coarse step
+MARGINS = (4.0, 1.2, 0.6)  # after each search, what lies within this many log units of the best is searched again
+WORK = 20_000  # cells x pairs of points, for one rating in a finer search
 
 
 def cell_of(stimulus: np.ndarray, choice: np.ndarray) -> np.ndarray:
@@ -65,9 +66,7 @@ class RatingModel:
         by_cell = np.argsort(self._cells, kind="stable")
         totals = self._grid_mass[:, -1]
         self._mass_through = np.empty(len(values))  # of a trial's cell, up to and including that trial
-        self._mass_through[by_cell] = (
-            self._mass[by_cell].cumsum() - (totals.cumsum() - totals)[self._cells[by_cell]]
-        )
+        self._mass_through[by_cell] = self._mass[by_cell].cumsum() - (totals.cumsum() - totals)[self._cells[by_cell]]
 
     def probabilities(self, criteria: np.ndarray) -> np.ndarray:
         """P(choice, rating | stimulus) under any ascending criteria, (8, 8, 4)."""
@@ -80,43 +79,40 @@ class RatingModel:
         by_rating = counts.reshape(N_CELLS, N_RATINGS).T.astype(float, order="C")
         # An unused rating is best given no trials at all, so its two criteria move as one.
         used = by_rating.any(axis=1)
-        points, windows = self._search_fine(by_rating[used], self._search_coarse(by_rating[used]))
-        cuts = self._refine(by_rating[used], self._grid[points], self._grid[windows])
-        criteria = np.array([self._criterion(cuts[k]) for k in used.cumsum()[:-1]])
+        by_rating = by_rating[used]
+        path, windows = _best_chain(*self._coarse_scores(by_rating), MARGINS[0])
+        for margin in MARGINS[1:]:
+            path, windows = _best_chain(*self._finer_scores(by_rating, windows), margin)
+        cuts = self._refine(by_rating, self._grid[path], self._grid[windows])
+        criteria = np.array([self._criterion(cut) for cut in cuts[used.cumsum()[:-1]]])
         probabilities = self.probabilities(criteria)
         return CriteriaFit(criteria, float((counts * np.log(probabilities)).sum()), probabilities)
 
-    def _search_coarse(self, counts: np.ndarray) -> np.ndarray:
-        """For each cut, the two ends included, the first and last grid points between which its best place lies."""
-        scores = [np.tensordot(row, self._coarse_log_p, 1) for row in counts.astype(np.float32)]
+    def _coarse_scores(self, counts: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The grid points to try for each cut, the two ends included, and the scores between them."""
+        points = [self._coarse[:1], *[self._coarse] * (len(counts) - 1), self._coarse[-1:]]
+        scores = [_weigh(row, self._coarse_log_p) for row in counts]
         scores[0] = scores[0][:1]
         scores[-1] = scores[-1][:, -1:]
-        points = [self._coarse[:1], *[self._coarse] * (len(counts) - 1), self._coarse[-1:]]
-        return _best_chain(points, scores)[1]
+        return points, scores
 
-    def _search_fine(self, counts: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The same again within the windows. The best place for a rare rating can be narrower than a coarse step."""
+    def _finer_scores(self, counts: np.ndarray, windows: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The same within the windows. A rare rating's best segment can be narrower than a coarse step."""
         cells = [np.flatnonzero(row) for row in counts]
+        # A rare rating fills few cells, so the same work buys it more points. The end ratings cost next to nothing.
+        costs = [1, *map(len, cells[1:-1]), 1]
         points = [windows[0, :1]]
-        for k, (first, last) in enumerate(windows[1:-1], 1):
-            # A rare rating fills few cells, so the same work buys it more points. Strides nest, to keep a path open.
-            n_points = np.sqrt(
-                WORK / max((len(c) for c in cells[max(k - 1, 1) : min(k + 1, len(cells) - 1)]), default=1)
-            )
-            stride = min(2 ** int(np.log2(max((last - first) / n_points, 1))), SUBDIVISIONS)
+        for (first, last), neighbours in zip(windows[1:-1], pairwise(costs), strict=False):
+            spacing = (last - first) * math.sqrt(max(neighbours) / WORK)
+            stride = 2 ** int(math.log2(min(max(spacing, 1), SUBDIVISIONS)))  # so the last best point is tried again
             points.append(np.arange(first, last + 1, stride))
         points.append(windows[-1, :1])
-        scores = [
-            np.tensordot(row[filled], self._log_p(filled, *ends), 1)
-            for row, filled, ends in zip(counts.astype(np.float32), cells, pairwise(points), strict=True)
-        ]
-        return _best_chain(points, scores)
+        segments = zip(counts, cells, pairwise(points), strict=True)
+        return points, [_weigh(row[filled], self._log_p(filled, *ends)) for row, filled, ends in segments]
 
     def _log_p(self, cells: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         """Log probabilities of the segments between grid points, [cell, lower point, upper point]."""
-        below, above = (
-            self._grid_mass[cells[:, None], points].astype(np.float32) for points in (lower, upper)
-        )
+        below, above = (self._grid_mass[cells[:, None], points].astype(np.float32) for points in (lower, upper))
         mass = above[:, None, :] - below[:, :, None]
         np.maximum(mass, 0, out=mass)
         mass += self._lapse
@@ -134,10 +130,9 @@ class RatingModel:
             # Raising the cut past a trial moves its mass down one rating, and changes only its own cell.
             lower = self._mass_through[start:stop] + (self._lapse - below[k - 1])[cell]
             upper = (below[k + 1] + self._lapse)[cell] - self._mass_through[start:stop]
-            gains = counts[k - 1][cell] * np.log(lower / (lower - mass)) + counts[k][cell] * np.log(
-                upper / (upper + mass)
-            )
-            scores = np.concatenate([[0], gains.cumsum()])
+            gain = counts[k - 1][cell] * np.log(lower / (lower - mass))
+            loss = counts[k][cell] * np.log((upper + mass) / upper)
+            scores = np.concatenate([[0], (gain - loss).cumsum()])
             scores[self._tied[start : stop + 1]] = -np.inf
             if scores[best := int(scores.argmax())] > scores[cuts[k] - start] + 1e-9:
                 cuts[k] = start + best
@@ -154,14 +149,16 @@ class RatingModel:
         return -np.inf if cut == 0 else np.inf if cut == len(self.values) else float(self.values[cut])
 
 
-def _best_chain(points: list[np.ndarray], scores: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The best ascending choice of one point for each cut, and the window around each that stays within MARGIN.
+def _weigh(counts: np.ndarray, log_p: np.ndarray) -> np.ndarray:
+    return (counts.astype(np.float32) @ log_p.reshape(len(counts), -1)).reshape(log_p.shape[1:])
+
+
+def _best_chain(points: list[np.ndarray], scores: list[np.ndarray], margin: float) -> tuple[np.ndarray, np.ndarray]:
+    """The best ascending choice of one point for each cut, and the window around each that stays within the margin.
 
     scores[k][i, j] is what segment k adds when it runs from points[k][i] to points[k + 1][j].
     """
-    scores = [
-        np.where(a[:, None] <= b, s, -np.inf) for s, (a, b) in zip(scores, pairwise(points), strict=True)
-    ]
+    scores = [np.where(a[:, None] <= b, s, -np.inf) for s, (a, b) in zip(scores, pairwise(points), strict=True)]
     from_below = [np.zeros(1)]
     for segment in scores:
         from_below.append((from_below[-1][:, None] + segment).max(axis=0))
@@ -170,7 +167,7 @@ def _best_chain(points: list[np.ndarray], scores: list[np.ndarray]) -> tuple[np.
     for k in reversed(range(len(scores))):
         chosen = (from_below[k] + scores[k][:, chosen]).argmax()
         from_above = (scores[k] + from_above).max(axis=1)
-        near = np.flatnonzero(from_below[k] + from_above >= from_below[-1] - MARGIN)
+        near = np.flatnonzero(from_below[k] + from_above >= from_below[-1] - margin)
         path.append(points[k][chosen])
         windows.append(points[k].take([near[0] - 1, near[-1] + 1], mode="clip"))
     return np.array(path[::-1]), np.array(windows[::-1])

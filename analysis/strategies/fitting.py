@@ -112,15 +112,9 @@ class GroupModel:
             model = self.models[STRATEGIES[name]]
             cuts = np.searchsorted(model.values, [fit[name].criteria for fit in fits.values()])
             ordered = group[model.order], sample.weight[model.order]
-            below = [
-                np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)
-            ]
+            below = [np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)]
             # A trial's rating is the highest one, less one for each criterion above it.
-            total = (1 - lapse) * (N_RATINGS * decided - np.transpose(below)) + lapse * lapsed * (
-                N_RATINGS + 1
-            ) / 2
+            total = (1 - lapse) * (N_RATINGS * decided - np.transpose(below)) + lapse * lapsed * (N_RATINGS + 1) / 2
             mean = total / np.where(weight > 0, weight, np.nan)
-            tables[name] = pd.DataFrame(
-                {"confidence": mean.ravel(), "weight": np.tile(weight, len(fits))}, index
-            )
+            tables[name] = pd.DataFrame({"confidence": mean.ravel(), "weight": np.tile(weight, len(fits))}, index)
         return pd.concat(tables, names=["source"]).dropna().reset_index()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...model import Bank
 from ...stimuli import task_digits
-from ...trials import INSTRUCTIONS, N_CHOICES, InputError
+from ...trials import N_CHOICES, InputError
 
 ONE_LEVEL = "all"  # stands in for a difficulty or an instruction that the data do not vary
 PAPER_THRESHOLDS = {"speed": 3.0, "accuracy": 6.0, ONE_LEVEL: 4.0}
@@ -56,14 +56,8 @@ def check_design(trials: pd.DataFrame) -> None:
             f"In {len(wrong):,} trials the image does not show the stimulus: MNIST test image {image} is a "
             f"{task_digits(image).labels}, not a {stimulus}. Images must be numbered from 1, in the test set's order."
         )
-    if "instruction" in trials and (unknown := set(trials["instruction"].unique()) - set(INSTRUCTIONS)):
-        raise InputError(
-            f"The instruction {min(unknown)!r} is unknown. Label each trial 'speed' or 'accuracy'."
-        )
     if "difficulty" in trials and (n := trials["difficulty"].nunique()) > MAX_DIFFICULTIES:
-        raise InputError(
-            f"There are {n:,} levels of difficulty. Group them into {MAX_DIFFICULTIES} or fewer."
-        )
+        raise InputError(f"There are {n:,} levels of difficulty. Group them into {MAX_DIFFICULTIES} or fewer.")
 
 
 @dataclass(frozen=True)
@@ -115,7 +109,7 @@ class Matcher:
                 "threshold": float(grid.thresholds[match.threshold_index[i]]),
                 "accuracy": conditions.n_correct[d, i] / conditions.shown[d, i].sum(),
                 "model_accuracy": match.noise_shares[d] @ by_condition[:, match.threshold_index[i], d, i],
-                "note": self._note(match.noise_shares[d], match.threshold_index[i]),
+                "note": self._note(match.noise_shares[d], int(match.threshold_index[i])),
             }
             for d, i in np.argwhere(conditions.shown.any(axis=2))
         )

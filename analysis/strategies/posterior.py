@@ -14,7 +14,7 @@ class EvidenceMoments:
         self.n_images = int(np.count_nonzero(labels))
         shape = (*bank.evidence.shape[:2], -1, len(DIGITS))
         by_digit = (bank.evidence[:, :, :, labels == digit].reshape(shape).astype(float) for digit in DIGITS)
-        moments = [(z.mean(axis=2), z.swapaxes(2, 3) @ z / z.shape[2]) for z in by_digit]
+        moments = [(z.mean(axis=2), z.swapaxes(2, 3) @ z / z.shape[-2]) for z in by_digit]
         self._first, self._second = map(np.stack, zip(*moments, strict=True))
 
     def log_posterior(self, evidence: np.ndarray, mixture: np.ndarray) -> np.ndarray:

@@ -49,6 +49,12 @@ class Readout:
 
     evidence: Options
     log_posterior: Options  # up to a constant for each trial
+    weight: np.ndarray
+
+    def in_sds(self, values: np.ndarray) -> np.ndarray:
+        """The values divided by their SD over trials."""
+        deviations = values - np.average(values, weights=self.weight)
+        return values / np.sqrt(np.average(deviations**2, weights=self.weight))
 
 
 Rule = Callable[[Readout], np.ndarray]
@@ -72,13 +78,12 @@ def twins(name: str) -> list[str]:
 
 @strategy("Top2Diff")
 def top_two_difference(readout: Readout) -> np.ndarray:
-    gap = readout.evidence.chosen - readout.evidence.rival
-    return gap / gap.std()
+    return readout.in_sds(readout.evidence.chosen - readout.evidence.rival)
 
 
 @strategy("PE")
 def positive_evidence(readout: Readout) -> np.ndarray:
-    return readout.evidence.chosen / readout.evidence.chosen.std()
+    return readout.in_sds(readout.evidence.chosen)
 
 
 @strategy("Softmax")

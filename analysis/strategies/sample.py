@@ -64,6 +64,6 @@ class Sample:
         condition, image, weight, choice, steps, evidence = map(np.concatenate, zip(*parts, strict=True))
         evidence = np.ascontiguousarray(evidence.T, np.float32)
         log_posterior = moments.log_posterior(evidence, mixture)
-        readout = Readout(Options.split(evidence, choice), Options.split(log_posterior, choice))
+        readout = Readout(Options.split(evidence, choice), Options.split(log_posterior, choice), weight)
         stimulus = task_digits(bank.images).labels[image]
         return cls(condition, bank.images[image], stimulus, choice, steps, weight, readout)

@@ -1,0 +1,56 @@
+"""Wall time and peak memory of each command, from an empty cache and from a full one. For Linux.
+
+Usage: python benchmarks/commands.py    (the demo opens a window if there is a display)
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+from human_data import human_file
+
+
+def measure(label: str, *args: object, cache: Path, repeats: int = 1) -> None:
+    """The median time, and the peak memory of the largest process."""
+    times, peaks = [], []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        command = [Path(sys.executable).with_name("howsure"), *map(str, args)]
+        with tempfile.TemporaryFile("w+") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"HOWSURE_CACHE": str(cache)})
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            if process.returncode:
+                log.seek(0)
+                sys.exit(log.read())
+        times.append(time.perf_counter() - began)
+        peaks.append(usage.ru_maxrss / 1024)
+    print(f"{label:<42}{sorted(times)[repeats // 2]:8.2f} s{max(peaks):8.0f} MB", flush=True)
+
+
+def main(folder: Path) -> None:
+    cache, out = folder / "cache", ("--out", folder / "out")
+    paper = ("--exclusions", "shekhar2025", "--models", "strategies", *out)
+    measure("--help", "--help", cache=cache, repeats=11)
+    measure("demo, empty cache", "demo", *out, cache=cache)
+    measure("demo, cached", "demo", *out, cache=cache)
+    simulate = ("--participant", "p1", "--data", folder / "data", "--simulate", "--no-window")
+    measure("run --simulate --no-window", "run", "digits", *simulate, cache=cache)
+    measure("fit, one session, cached", "fit", folder / "data", *out, cache=cache, repeats=3)
+
+    cache = folder / "other-cache"
+    measure("fit, 64 people, empty cache", "fit", human_file(), *paper, cache=cache)
+    measure("fit, 64 people, cached", "fit", human_file(), *paper, cache=cache, repeats=3)
+    people = pd.read_csv(human_file())
+    for copy in range(10):
+        renamed = people.assign(subject=people["subject"] + 100 * copy)
+        renamed.to_csv(folder / "many.csv", mode="a", header=not copy, index=False)
+    measure("fit, 640 people, cached", "fit", folder / "many.csv", *paper, cache=cache)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

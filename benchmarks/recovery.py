@@ -1,0 +1,52 @@
+"""Which strategy wins when groups of simulated observers are fitted.
+
+Usage: python benchmarks/recovery.py [PEOPLE] [GROUPS]
+"""
+
+import sys
+
+import pandas as pd
+from tqdm import tqdm
+
+from howsure.analysis import analyse
+from howsure.analysis.observer import Observer
+from howsure.analysis.strategies.comparison import rivals_not_ruled_out
+from howsure.experiment import plan_trials
+from howsure.trials import load_protocol
+from howsure.trials.dataset import Dataset
+
+TRUE_STRATEGIES = ("Top2Diff", "PE", "Softmax", "BCH", "ProbTop2Diff", "Entropy")
+
+
+def main(n_people: int = 60, n_groups: int = 10) -> None:
+    session = [trial for trial in plan_trials(load_protocol("digits"), seed=0) if trial.phase == "main"]
+    # Every showing of an image is a fresh RTNet trial, so each further pair of showings is another person.
+    planned = [trial.model_copy(update={"repeat": trial.repeat + 2 * k}) for k in range(n_people) for trial in session]
+    rows = []
+    for seed, true in enumerate(tqdm(TRUE_STRATEGIES * n_groups, unit=" groups", disable=None)):
+        trials, _ = Observer(true).respond(planned, seed)
+        trials = trials.assign(
+            participant=(trials["repeat"] // 2).astype(str),
+            correct=trials["response"] == trials["stimulus"],
+            simulated=True,
+        )
+        comparison = analyse(Dataset(trials, [], [], set(trials["image"]))).comparison
+        rows.append(
+            (
+                true,
+                comparison["model"][0],
+                not rivals_not_ruled_out(comparison),
+                *comparison.set_index("model")["mean_aic"][list(TRUE_STRATEGIES)],
+            )
+        )
+    table = pd.DataFrame(rows, columns=["true", "best", "called", *TRUE_STRATEGIES])
+    print(f"Lowest mean AIC, in {n_groups} groups of {n_people}:", pd.crosstab(table["true"], table["best"]), sep="\n")
+    called = table[table["called"]]
+    print("\nThe report names one winner:", pd.crosstab(called["true"], called["best"]), sep="\n")
+    scores = table.groupby("true")[list(TRUE_STRATEGIES)].mean()
+    above = scores.apply(lambda row: row - row[row.name], axis=1)
+    print("\nMean AIC above the true strategy:", above.round(2).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.behaviour import d_prime
+from howsure.analysis.observer import Observer
+from howsure.analysis.strategies import STRATEGIES
+from howsure.analysis.strategies.fitting import Fitter, GroupModel, counts_of
+from howsure.experiment import plan_trials
+from howsure.trials import InputError, load_protocol
+
+
+@pytest.fixture(scope="module")
+def dataset(simulated_journal):
+    return read_dataset([simulated_journal])
+
+
+def group_of(dataset, observer, n):
+    people = [observer.respond(plan_trials(load_protocol("digits"), seed), seed) for seed in range(n)]
+    trials = pd.concat([t.assign(participant=f"s{k}") for k, (t, _) in enumerate(people)], ignore_index=True)
+    trials = trials[trials["phase"] == "main"].assign(correct=lambda t: t.response == t.stimulus, simulated=True)
+    return replace(dataset, trials=trials), [truth for _, truth in people]
+
+
+@pytest.mark.parametrize("strategy", ["Top2Diff", "PE", "Entropy"])
+def test_a_simulated_group_gives_back_its_strategy_noise_and_criteria(strategy, dataset):
+    group, truths = group_of(dataset, observer := Observer(strategy), n=4)
+    result = analyse(group)
+    table = result.comparison.set_index("model")
+    # On summed logits, Softmax is all but the same model as Top2Diff.
+    same = [strategy, "Softmax"] if strategy == "Top2Diff" else [strategy]
+    assert table.loc[same, "delta_aic"].max() < 2
+    assert table.drop(same)["ci_low"].min() > 0
+
+    for row in result.matching.itertuples():
+        assert row.noise == pytest.approx(observer.noise[row.difficulty], abs=0.2)
+    fitted = result.fits[result.fits["model"] == strategy].filter(like="criterion").mean()
+    assert list(fitted) == pytest.approx(np.mean([truth["criteria"] for truth in truths], axis=0), abs=0.15)
+
+
+def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):
+    group = GroupModel(Fitter(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials)
+    fits = {"007": group.fit(counts_of(dataset.trials))}
+    sample, rng, n = group.sample, np.random.default_rng(0), 2_000_000
+    drawn, lapsed = rng.choice(len(sample.weight), n, p=sample.weight), rng.random(n) < 0.05
+    rating = 1 + (STRATEGIES["PE"](sample.readout)[drawn, None] >= fits["007"]["PE"].criteria).sum(1)
+    correct = np.where(lapsed, rng.integers(1, 9, n), sample.choice[drawn]) == sample.stimulus[drawn]
+    cells = pd.Series(np.where(lapsed, rng.integers(1, 5, n), rating)).groupby([sample.condition[drawn], correct])
+    predicted = group.predict(fits)
+    assert list(predicted["confidence"]) == pytest.approx(list(cells.mean()), abs=0.015)
+    assert list(predicted["weight"]) == pytest.approx(list(cells.size() / n), abs=0.002)
+
+
+def test_data_that_cannot_support_a_fit_get_a_reason_and_change_nobody_elses(dataset):
+    good = dataset.trials
+    guesses = np.arange(len(good)) % 8 + 1
+    people = [
+        good,
+        good[:49].assign(participant="few"),
+        good.assign(participant="ceiling", confidence=4),
+        good.assign(participant="perfect", response=good["stimulus"], correct=True),
+        good.assign(participant="guessing", response=guesses, correct=guesses == good["stimulus"]),
+    ]
+    result = analyse(replace(dataset, trials=pd.concat(people, ignore_index=True)))
+    assert result.unfitted == {
+        "ceiling": "only one rating was used",
+        "few": "fewer than 50 trials",
+        "guessing": "accuracy is not above chance",
+        "perfect": "no errors were made",
+    }
+    pd.testing.assert_frame_equal(result.fits.dropna(), analyse(dataset).fits)
+    assert set(result.participants.query("d_prime.isna()")["participant"]) == {"few", "perfect"}
+
+
+def test_a_file_without_conditions_is_fitted_as_one_condition(dataset):
+    result = analyse(replace(dataset, trials=dataset.trials.drop(columns=["difficulty", "instruction"])))
+    [row] = result.matching.itertuples()
+    assert row.model_accuracy == pytest.approx(row.accuracy, abs=0.005)
+    assert result.fits["aic"].notna().all()
+
+
+def test_thresholds_can_be_fixed(dataset):
+    matching = analyse(dataset, Settings(thresholds={"speed": 1, "accuracy": 2})).matching
+    assert set(zip(matching["instruction"], matching["threshold"], strict=True)) == {("speed", 1), ("accuracy", 2)}
+
+
+def test_images_counted_from_zero_are_refused(dataset):
+    with pytest.raises(InputError, match=r"the image does not show the stimulus.*numbered from 1"):
+        analyse(replace(dataset, trials=dataset.trials.assign(image=dataset.trials["image"] - 1)))
+
+
+def test_d_prime_gives_back_that_of_a_simulated_observer():
+    evidence = np.random.default_rng(0).normal(size=(200_000, 8))
+    accuracy = [((evidence[:, 0] + d) > evidence[:, 1:].max(1)).mean() for d in (0, 1, 2.5)]
+    assert d_prime(np.array(accuracy)) == pytest.approx([0, 1, 2.5], abs=0.02)
+
+
+def test_a_two_choice_task_gets_no_eight_choice_d_prime(dataset):
+    result = analyse(replace(dataset, trials=dataset.trials.query("stimulus <= 2")), Settings(("none",)))
+    assert result.participants["d_prime"].isna().all()
+    assert "all eight digits" in result.participants["note"][0]

@@ -1,0 +1,65 @@
+import json
+import os
+import re
+import subprocess
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from howsure.analysis import Settings, analyse, read_dataset, write_result
+from howsure.trials import InputError
+
+MARKUP, FORMULA = "<script>document.title='ran'</script>", "=1+1"
+
+
+@pytest.fixture(scope="module")
+def dataset(simulated_journal):
+    dataset = read_dataset([simulated_journal])
+    names = [MARKUP, FORMULA] * 480
+    return replace(dataset, trials=dataset.trials.assign(participant=names).replace({"easy": r"$\oops$"}))
+
+
+@pytest.fixture(scope="module")
+def folder(dataset, tmp_path_factory):
+    return write_result(analyse(dataset), tmp_path_factory.mktemp("result")).parent
+
+
+def test_a_browser_shows_every_figure_from_the_one_file_and_ids_as_text(folder, chromium, tmp_path):
+    probe = (
+        "<script>onload = () => document.body.append('px:' + [...document.images].map(i => i.naturalWidth))</script>"
+    )
+    (page := tmp_path / "alone.html").write_text((folder / "report.html").read_text("utf-8") + probe, "utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += f" disable-sync dump-dom{' no-sandbox' if hasattr(os, 'geteuid') and os.geteuid() == 0 else ''}"
+    command = [chromium, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/profile", page.as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=90).stdout
+    assert re.search(r"px:(\d{3},){3}\d{3}<", dom)
+    assert "<title>Simulated data: howsure report</title>" in dom
+    assert "<td>&lt;script&gt;" in dom
+
+
+def test_an_id_cannot_become_a_spreadsheet_formula(folder):
+    for name in ("participants", "fits", "patterns"):
+        assert set(pd.read_csv(folder / f"{name}.csv")["participant"]) == {MARKUP, "'" + FORMULA}
+
+
+def test_every_file_says_that_the_data_are_simulated(folder):
+    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 6
+    assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 4
+    assert json.loads((folder / "result.json").read_text())["simulated"] is True
+
+
+def test_a_new_result_leaves_nothing_stale_and_keeps_other_files(dataset, tmp_path):
+    write_result(analyse(dataset), tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    write_result(analyse(dataset, Settings(("none",))), tmp_path)
+    assert not [*tmp_path.glob("comparison.csv"), *tmp_path.glob("figures/aic.*")]
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_users_own_file_is_never_replaced(dataset, tmp_path):
+    (tmp_path / "participants.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"participants\.csv is not howsure's"):
+        write_result(analyse(dataset), tmp_path)
+    assert (tmp_path / "participants.csv").read_text() == "mine"

@@ -1,0 +1,65 @@
+import re
+
+import pytest
+
+from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.live import Monitor
+from howsure.trials import Session, read_journal
+
+
+@pytest.fixture
+def run(tmp_path):
+    return "run", "digits", "--participant", "p1", "--data", tmp_path / "data", "--simulate", "--no-window"
+
+
+def tables(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
+
+
+def lines_in(tmp_path):
+    journal = tmp_path / "data" / "p1" / "digits.jsonl"
+    return journal.read_bytes().count(b"\n") if journal.exists() else 0
+
+
+@pytest.mark.parametrize("start", ["before a session at full speed", "in mid-session"])
+def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_until):
+    follow = "live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 90
+    if start == "in mid-session":
+        session = howsure.start(*run, "--pace", 0.015)
+        wait_until(lambda: lines_in(tmp_path) > 100)
+        monitor = howsure.start(*follow)
+    else:
+        monitor = howsure.start(*follow)
+        assert monitor.stdout.readline().startswith("LSL discovery stays on this machine.")
+        session = howsure.start(*run)
+    assert re.search(r"p1: trial 960 of 960.*AIC above best: \w+ 0\.0", howsure.finish(monitor))
+    howsure.finish(session)
+    howsure("fit", tmp_path / "data", "--out", tmp_path / "fit")
+    assert len(tables(tmp_path / "fit")) == 6
+    assert tables(tmp_path / "live") == tables(tmp_path / "fit")
+
+
+def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulated_journal):
+    whole = read_journal(simulated_journal)
+    monitor, session, scores = Monitor(whole.header, Settings()), Session(whole.header), []
+    for trial in whole.trials:
+        session.add(trial.model_dump_json())
+        if trial.trial == 10:
+            assert monitor.update(session).obstacle == "fewer than 50 trials"
+        elif trial.trial > 950:
+            scores.append((status := monitor.update(session)).comparison["mean_aic"].min())
+    assert len(set(scores)) == 10
+    assert status.comparison.equals(analyse(read_dataset([simulated_journal])).comparison)
+
+
+def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, run, tmp_path):
+    monitor = howsure.start("live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 90)
+    session = howsure.start(*run, "--pace", 0.1)
+    next(line for line in monitor.stdout if "AIC above best" in line)
+    session.kill()
+    assert "The stream was lost" in howsure.finish(monitor, status=2)
+    assert (tmp_path / "live" / "report.html").exists()
+
+
+def test_no_stream_gets_one_message(howsure):
+    assert "No LSL stream from a howsure session appeared in 1 s" in howsure.refusal("live", "--wait", 1)

@@ -1,0 +1,165 @@
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+# LSL stays on loopback, and the session ID hides the tests' streams from any real session, and the reverse.
+LSL_CONFIG = f"""\
+[ports]
+IPv6 = disable
+[multicast]
+ResolveScope = machine
+ListenAddress = 127.0.0.1
+MachineAddresses = {{127.0.0.1}}
+Interfaces = {{127.0.0.1}}
+[lab]
+KnownPeers = {{127.0.0.1}}
+SessionID = tests-{uuid.uuid4().hex}
+[log]
+level = -2
+"""
+
+SHORT_PROTOCOL = """\
+version = 1
+task = "digits"
+[design]
+images_per_digit = 1
+showings = 1
+block_length = 8
+practice_trials = 2
+"""
+
+
+def pytest_configure(config):
+    """Set before any test is imported, as liblsl reads its config only once."""
+    scratch = Path(tempfile.mkdtemp(prefix="howsure-tests-"))
+    config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
+    (scratch / "lsl_api.cfg").write_text(LSL_CONFIG)
+    os.environ.update(LSLAPICFG=str(scratch / "lsl_api.cfg"), HOWSURE_CACHE=str(scratch / "cache"), HOME=str(scratch))
+    os.environ.pop("DISPLAY", None)
+
+
+def need(available, remedy):
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(remedy)
+
+
+def data_file(name):
+    path = Path(os.environ.get("HOWSURE_DATA", ""), name)
+    need(path.exists(), f"Set HOWSURE_DATA to a folder that holds {name}; docs/development.md says where to get it")
+    return path
+
+
+@pytest.fixture(scope="session")
+def human_file():
+    return data_file("rafiei2024/behavioral_data.csv")
+
+
+@pytest.fixture(scope="session")
+def mnist_folder():
+    return data_file("mnist/train-images-idx3-ubyte.gz").parent
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    need(path := shutil.which("chromium"), "Install a browser: apt install chromium")
+    return path
+
+
+@pytest.fixture
+def display():
+    """The name of a private X display."""
+    remedy = "Install a virtual screen: apt install xvfb xdotool libjack-jackd2-0 libgl1-mesa-dri libglu1-mesa"
+    need(shutil.which("Xvfb") and shutil.which("xdotool"), remedy)
+    libraries = "import ctypes, psychtoolbox.hid; ctypes.CDLL('libGLU.so.1')"
+    need(subprocess.run([sys.executable, "-c", libraries], capture_output=True).returncode == 0, remedy)
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
+
+
+class Howsure:
+    """Runs the command as a user would, in its own process."""
+
+    def __init__(self):
+        self.started = []
+
+    def start(self, *args, **env):
+        command = [sys.executable, "-P", "-m", "howsure.cli", *map(str, args)]
+        pipe = subprocess.PIPE
+        self.started.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | env))
+        return self.started[-1]
+
+    def finish(self, process, status=0):
+        out, err = process.communicate(timeout=300)
+        assert process.returncode == status, out + err
+        assert "Traceback" not in err
+        return err if status == 2 else out
+
+    def __call__(self, *args, status=0, **env):
+        return self.finish(self.start(*args, **env), status)
+
+    def refusal(self, *args, **env):
+        """The one line that a refused command prints."""
+        [message] = self(*args, status=2, **env).splitlines()
+        return message
+
+
+@pytest.fixture
+def howsure():
+    yield (runner := Howsure())
+    for process in runner.started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            time.sleep(0.02)
+        return found
+
+    return wait
+
+
+@pytest.fixture
+def short_protocol(tmp_path):
+    """Two practice trials, then four blocks of eight."""
+    (path := tmp_path / "short.toml").write_text(SHORT_PROTOCOL)
+    return path
+
+
+@pytest.fixture(scope="session")
+def simulated_journal(tmp_path_factory):
+    """A whole session of the default protocol."""
+    data = tmp_path_factory.mktemp("data")
+    Howsure()("run", "digits", "--participant", "007", "--data", data, "--seed", 3, "--simulate", "--no-window")
+    return data / "007" / "digits.jsonl"
+
+
+@pytest.fixture(scope="session")
+def simulated_trials(simulated_journal) -> pd.DataFrame:
+    from howsure.analysis import read_trials
+
+    return read_trials(simulated_journal)
+
+
+@pytest.fixture(scope="session")
+def journal_v1():
+    """A short session as the first release wrote it. Never rewrite this file."""
+    return Path(__file__).parent / "fixtures" / "journal_v1.jsonl"

@@ -1,0 +1,62 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from howsure.model import Ensemble, Grid, cached_bank, simulation
+from howsure.stimuli import task_digits, task_pool
+
+GRID = Grid(noise=(0, 4), thresholds=(1, 3), trials=200)
+IMAGES = task_pool()[:20]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOWSURE_CACHE", str(tmp_path))
+    return tmp_path / "banks"
+
+
+def test_a_bank_is_simulated_once(monkeypatch):
+    bank = cached_bank(Ensemble.load(), IMAGES, GRID)
+    assert bank.evidence.shape == (2, 2, 10, 20, 8)
+    assert (bank.choice[0] == task_digits(IMAGES).labels).mean() > 0.95
+    assert (bank.steps[:, 1] > bank.steps[:, 0]).all()
+    monkeypatch.delattr(simulation, "simulate_bank")
+    assert (cached_bank(Ensemble.load(), IMAGES[::-1], GRID).evidence == bank.evidence).all()
+
+
+def test_other_weights_images_or_settings_get_another_bank(cache, tmp_path):
+    shipped = Ensemble.load()
+    shutil.copy(shipped.instances[0].path, tmp_path)
+    cached_bank(shipped, IMAGES, GRID)
+    cached_bank(Ensemble.load(tmp_path), IMAGES, GRID)
+    cached_bank(shipped, IMAGES[1:], GRID)
+    for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}):
+        cached_bank(shipped, IMAGES, replace(GRID, **change))
+    assert len(list(cache.iterdir())) == 7
+
+
+def test_a_damaged_bank_is_simulated_again(cache):
+    bank = cached_bank(Ensemble.load(), IMAGES, GRID)
+    [path] = cache.iterdir()
+    path.write_bytes(path.read_bytes()[:-100])
+    assert (cached_bank(Ensemble.load(), IMAGES, GRID).evidence == bank.evidence).all()
+
+
+def test_the_number_of_cores_changes_nothing():
+    cores, banks = torch.get_num_threads(), []
+    for n in (1, 3):
+        torch.set_num_threads(n)
+        banks.append(simulation.simulate_bank(Ensemble.load(), IMAGES, GRID))
+    torch.set_num_threads(cores)
+    assert np.array_equal(banks[0].evidence, banks[1].evidence)
+
+
+def test_missing_or_damaged_weights_name_the_remedy(tmp_path):
+    with pytest.raises(OSError, match=r"holds no RTNet weights\. Make some with `howsure rtnet train"):
+        Ensemble.load(tmp_path)
+    (tmp_path / "seed-000.safetensors").write_text("not weights")
+    with pytest.raises(OSError, match=r"seed-000\.safetensors is damaged"):
+        Ensemble.load(tmp_path)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from howsure.model import Ensemble, RTNet
+from howsure.stimuli import task_digits, task_pool
+
+
+@pytest.fixture(scope="module")
+def network():
+    return RTNet.load(Ensemble.load().instances[0])
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return task_digits(task_pool()[:3000])
+
+
+@torch.no_grad()
+def test_the_fast_path_has_the_distribution_of_drawing_every_weight(network, digits):
+    image = digits.images[:1]
+    fast = network.decide(image.repeat(2000, axis=0), noise=0, threshold=99, max_steps=2).evidence
+
+    torch.manual_seed(0)
+    pixels = torch.tensor(image[None]).float()
+    features = network.trunk((pixels - pixels.mean()) / pixels.std(correction=0)).flatten()
+
+    def one_step():
+        x = features
+        for depth, layer in enumerate(network.dense):
+            x = torch.nn.functional.dropout(x.relu(), network.recipe.dropout) if depth else x
+            x = torch.normal(layer.mean, layer.log_sd.exp()) @ x + layer.bias
+        return x.numpy()
+
+    plain = np.array([one_step() + one_step() for _ in range(2000)])
+    assert stats.ks_2samp(fast, plain).pvalue.min() > 0.001
+    assert np.corrcoef(fast.T) == pytest.approx(np.corrcoef(plain.T), abs=0.12)
+
+
+def test_a_trial_ends_when_summed_softmax_first_reaches_the_threshold(digits):
+    class Steady(RTNet):
+        def step(self, first, generator):
+            return torch.tensor([[0.1, 0.1, 0.4, 0.1, 0.1, 0.1, 0.05, 0.05]]).log().repeat(len(first.mean), 1)
+
+    decisions = Steady().decide_at(digits.images[:2], noise=0, thresholds=[0.3, 1, 3], max_steps=5)
+    assert decisions.steps[:, 0].tolist() == [1, 3, 5]
+    assert decisions.timed_out[:, 0].tolist() == [False, False, True]
+    assert (decisions.choice == 3).all()
+    assert decisions.evidence[:, 0, 2] == pytest.approx(np.array([1, 3, 5]) * np.log(0.4))
+
+
+def test_every_shipped_instance_reads_clean_digits(digits):
+    instances = Ensemble.load().instances
+    assert len({instance.seed for instance in instances}) >= 8
+    for instance in instances:
+        decisions = RTNet.load(instance).decide(digits.images, noise=0, threshold=3)
+        assert (decisions.choice == digits.labels).mean() > 0.97
+
+
+def test_noise_and_errors_slow_it_and_a_higher_threshold_helps(network, digits):
+    easy, hard = (network.decide_at(digits.images, noise, [0.5, 6]) for noise in (2.3, 3.5))
+    right = hard.choice == digits.labels
+    assert (easy.choice[1] == digits.labels).mean() > right[1].mean() + 0.1
+    assert easy.steps[1].mean() < hard.steps[1].mean()
+    assert hard.steps[1][~right[1]].mean() > hard.steps[1][right[1]].mean()
+    assert right[1].mean() > right[0].mean()
+    assert not hard.timed_out.any()
+
+
+def test_seeds_fix_the_weights_and_the_trials(digits):
+    def evidence(weights, trials):
+        return RTNet(seed=weights).decide(digits.images[:9], noise=2, threshold=1, seed=trials).evidence
+
+    assert evidence(0, 0).shape == (9, 8)
+    assert (evidence(0, 0) == evidence(0, 0)).all()
+    assert (evidence(0, 0) != evidence(0, 1)).any()
+    assert (evidence(0, 0) != evidence(1, 0)).any()
+
+
+def test_images_scaled_to_one_are_refused(network, digits):
+    with pytest.raises(ValueError, match="must be uint8"):
+        network.decide(digits.images / 255, noise=1, threshold=3)
