@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from ..trials import Header, Session
-from ..trials.dataset import Dataset, session_dataset
+from ..trials.dataset import main_trials
 from .settings import Settings
 from .strategies.comparison import compare
 from .strategies.fitting import Fitter, GroupModel, counts_of, obstacle
+
+_NEEDED = ("difficulty", "instruction", "image", "stimulus", "response", "confidence")
 
 
 @dataclass(frozen=True)
@@ -16,10 +19,6 @@ class Status:
     trials: pd.DataFrame
     comparison: pd.DataFrame | None
     obstacle: str  # why there is no comparison yet
-
-
-def streamed_dataset(session: Session) -> Dataset:
-    return session_dataset(session, {"stream": "LSL"})
 
 
 class Monitor:
@@ -30,14 +29,18 @@ class Monitor:
         self._fitter = Fitter(header.images, header.practice_images, settings)
         self._group: GroupModel | None = None
         self._matched_at = 0
+        self._threads = ThreadpoolController()
 
     def update(self, session: Session) -> Status:
-        trials = streamed_dataset(session).trials
+        trials = main_trials(session, _NEEDED)
         counts = counts_of(trials)
         if reason := obstacle(counts):
             return Status(trials, None, reason)
-        blocks_done = len(trials) // self._header.block_length
-        if self._group is None or blocks_done != self._matched_at:
-            self._group, self._matched_at = GroupModel(self._fitter, trials), blocks_done
-        person = self._header.participant
-        return Status(trials, compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed), "")
+        # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
+        with self._threads.limit(limits=1, user_api="blas"):
+            blocks_done = len(trials) // self._header.block_length
+            if self._group is None or blocks_done != self._matched_at:
+                self._group, self._matched_at = GroupModel(self._fitter, trials), blocks_done
+            person = self._header.participant
+            comparison = compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed)
+        return Status(trials, comparison, "")

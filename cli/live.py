@@ -1,5 +1,6 @@
 """`howsure live`."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -23,9 +24,10 @@ def live(
 ) -> None:
     """Follow a session over LSL, and refit after each trial."""
     from ..analysis import analyse
-    from ..analysis.live import Monitor, streamed_dataset
+    from ..analysis.live import Monitor
     from ..analysis.output import prepare_folder, write_result
     from ..trials import InputError, lsl
+    from ..trials.dataset import session_dataset
     from ..trials.receiver import Receiver
     from .terminal import print_result, show_running
 
@@ -38,9 +40,11 @@ def live(
     receiver = Receiver(wait, session)
     header = receiver.header
     print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
+    if os.name == "posix":
+        os.nice(10)  # on a shared machine, the task's frames come first
     show_running(header, map(Monitor(header, settings).update, receiver.updates()), log_every)
 
-    dataset = streamed_dataset(receiver.snapshot())
+    dataset = session_dataset(receiver.snapshot(), {"stream": "LSL"})
     if len(dataset.trials):
         result = analyse(dataset, settings)
         print_result(result)

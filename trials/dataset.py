@@ -32,12 +32,18 @@ class Dataset:
         return bool(self.trials["simulated"].any())
 
 
+def main_trials(session: Session, fields: Iterable[str]) -> pd.DataFrame:
+    """These fields of the main phase's trials, and `correct`."""
+    trials = [trial for trial in session.trials if trial.phase == "main"]
+    columns = {name: [getattr(trial, name) for trial in trials] for name in fields}
+    return pd.DataFrame(columns | {"correct": [trial.response == trial.stimulus for trial in trials]})
+
+
 def session_dataset(session: Session, source: Mapping[str, Any]) -> Dataset:
     header = session.header
-    rows = [vars(trial) for trial in session.trials if trial.phase == "main"]
-    trials = pd.DataFrame(rows, columns=[name for name in Trial.model_fields if name not in ("kind", "record")])
+    trials = main_trials(session, (name for name in Trial.model_fields if name not in ("kind", "record")))
     trials.insert(0, "participant", header.participant)
-    trials = trials.assign(correct=trials.stimulus == trials.response, simulated=header.observer is not None)
+    trials["simulated"] = header.observer is not None
     notes = [f"{header.participant}: {len(trials):,} of {header.n_trials:,} trials, without practice"]
     if session.n_missing or session.unreadable:
         notes[0] += f"; {session.unreadable:,} unreadable lines skipped, {session.n_missing:,} records missing"

@@ -1,6 +1,7 @@
 """Comparing strategies by AIC, with bootstrap intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from .fitting import Fits
 from .rules import twins
 
 FAMILY = "strategies"
-N_RESAMPLES = 2000
+N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
 MIN_DIFFERENCE = 1.0  # a smaller lead in mean AIC can come from the bank's own sampling error
 
@@ -49,7 +50,7 @@ def interval_over_people(differences: np.ndarray, rng: np.random.Generator) -> n
     """Bootstrap-t for each column's mean. Plain percentiles are too narrow for samples of this size."""
     n, mean = len(differences), differences.mean(axis=0)
     centred = differences - mean
-    draws = rng.multinomial(n, np.full(n, 1 / n), N_RESAMPLES) / n
+    draws = rng.multinomial(n, np.full(n, 1 / n), N_RESAMPLES["participants"]) / n
     shift = draws @ centred
     spread = np.sqrt((draws @ centred**2 - shift**2).clip(0))
     t = np.divide(shift, spread, out=np.zeros_like(shift), where=spread > 0)
@@ -62,31 +63,29 @@ def interval_over_trials(counts: list[np.ndarray], costs: list[np.ndarray], rng:
     `costs` holds, for each person, what one trial adds to each AIC difference, [cell of the table, strategy].
     """
     totals = [
-        rng.multinomial(n.sum(), n[n > 0] / n.sum(), N_RESAMPLES) @ cost[n > 0]
+        rng.multinomial(n.sum(), n[n > 0] / n.sum(), N_RESAMPLES["trials"]) @ cost[n > 0]
         for n, cost in zip(counts, costs, strict=True)
     ]
     return np.quantile(np.mean(totals, axis=0), [0.025, 0.975], axis=0)
 
 
-def _rivals(comparison: pd.DataFrame) -> pd.DataFrame:
-    best = comparison["model"].iloc[0]
-    return comparison[~comparison["model"].isin([best, *twins(best)])]
+def _rivals(comparison: pd.DataFrame) -> list[dict[Hashable, Any]]:
+    best, *others = comparison.to_dict("records")
+    return [row for row in others if row["model"] not in twins(best["model"])]
 
 
 def rivals_not_ruled_out(comparison: pd.DataFrame) -> list[str]:
-    rivals = _rivals(comparison)
-    return list(rivals.loc[(rivals["ci_low"] <= 0) | (rivals["delta_aic"] < MIN_DIFFERENCE), "model"])
+    return [row["model"] for row in _rivals(comparison) if row["ci_low"] <= 0 or row["delta_aic"] < MIN_DIFFERENCE]
 
 
 def verdict(comparison: pd.DataFrame | None) -> str:
     """The comparison in a sentence."""
     if comparison is None:
         return "No strategy was fitted."
-    rivals = _rivals(comparison)
-    best = comparison["model"].drop(rivals.index)
-    name = " and ".join(best) + (" (one model)" if len(best) > 1 else "")
-    if rivals.empty:
-        return f"Only {name} was fitted, so there is nothing to compare."
+    name, twin = comparison["model"].iloc[0], comparison["tied_with"].iloc[0]
+    name += f" and {twin} (one model)" if twin else ""
     if close := rivals_not_ruled_out(comparison):
         return f"The best fit is {name}, but these data do not tell it apart from {', '.join(close)}."
-    return f"The best fit is {name}, by at least {rivals['delta_aic'].min():.1f} AIC points a participant."
+    if rivals := _rivals(comparison):
+        return f"The best fit is {name}, by at least {rivals[0]['delta_aic']:.1f} AIC points a participant."
+    return f"Only {name} was fitted, so there is nothing to compare."

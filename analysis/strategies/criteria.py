@@ -16,7 +16,7 @@ from ...trials import N_CHOICES, N_RATINGS
 N_CELLS = N_CHOICES * N_CHOICES
 N_PARAMETERS = N_RATINGS - 1
 COARSE = 64  # steps of the grid that is searched whole
-SUBDIVISIONS = 64  # of each coarse step
+SUBDIVISIONS = 32  # of each coarse step
 MARGINS = (4.0, 1.2, 0.6)  # after each search, what lies within this many log units of the best is searched again
 WORK = 20_000  # cells x pairs of points, for one rating in a finer search
 
@@ -44,7 +44,7 @@ class RatingModel:
     def __init__(self, values: np.ndarray, cells: np.ndarray, weights: np.ndarray, lapse: float) -> None:
         """`lapse` is the probability of a choice and a rating made at random."""
         self.order = np.argsort(values)
-        self.values, self._cells = values[self.order], cells[self.order]
+        self.values, self._cells = values[self.order].astype(float), cells[self.order]
         stimulus = cells // N_CHOICES
         self._mass = (weights * (1 - lapse) / np.bincount(stimulus, weights)[stimulus])[self.order]
         self._lapse = lapse / (N_CHOICES * N_RATINGS)
@@ -55,18 +55,11 @@ class RatingModel:
         quantiles = np.sin(np.linspace(0, np.pi / 2, COARSE * SUBDIVISIONS + 1)[1:-1]) ** 2
         inner = self.values[np.searchsorted(self._mass.cumsum(), quantiles * self._mass.sum())]
         self._grid = np.r_[0, np.searchsorted(self.values, inner), len(values)]
-        next_point = np.repeat(np.arange(1, len(self._grid)), np.diff(self._grid))
-        between = np.bincount(
-            self._cells.astype(np.intp) * len(self._grid) + next_point, self._mass, N_CELLS * len(self._grid)
-        )
-        self._grid_mass = between.reshape(N_CELLS, -1).cumsum(axis=1)  # of each cell, below each grid point
+        next_row = np.repeat(np.arange(1, len(self._grid)) * N_CELLS, np.diff(self._grid))
+        between = np.bincount(next_row + self._cells, self._mass, len(self._grid) * N_CELLS).reshape(-1, N_CELLS)
+        self._grid_mass = between.cumsum(axis=0, out=between)  # below each grid point, in each cell
         self._coarse = np.arange(0, len(self._grid), SUBDIVISIONS)
         self._coarse_log_p = self._log_p(np.arange(N_CELLS), self._coarse, self._coarse)
-
-        by_cell = np.argsort(self._cells, kind="stable")
-        totals = self._grid_mass[:, -1]
-        self._mass_through = np.empty(len(values))  # of a trial's cell, up to and including that trial
-        self._mass_through[by_cell] = self._mass[by_cell].cumsum() - (totals.cumsum() - totals)[self._cells[by_cell]]
 
     def probabilities(self, criteria: np.ndarray) -> np.ndarray:
         """P(choice, rating | stimulus) under any ascending criteria, (8, 8, 4)."""
@@ -112,9 +105,9 @@ class RatingModel:
 
     def _log_p(self, cells: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         """Log probabilities of the segments between grid points, [cell, lower point, upper point]."""
-        below, above = (self._grid_mass[cells[:, None], points].astype(np.float32) for points in (lower, upper))
+        below, above = (self._grid_mass[points].T[cells].astype(np.float32, "C") for points in (lower, upper))
         mass = above[:, None, :] - below[:, :, None]
-        np.maximum(mass, 0, out=mass)
+        np.abs(mass, out=mass)  # pairs in the wrong order are ruled out later, and need only stay finite
         mass += self._lapse
         return np.log(mass, out=mass)
 
@@ -128,8 +121,9 @@ class RatingModel:
             start, stop = max(windows[k][0], cuts[k - 1]), min(windows[k][1], cuts[k + 1])
             cell, mass = self._cells[start:stop].astype(np.intp), self._mass[start:stop]
             # Raising the cut past a trial moves its mass down one rating, and changes only its own cell.
-            lower = self._mass_through[start:stop] + (self._lapse - below[k - 1])[cell]
-            upper = (below[k + 1] + self._lapse)[cell] - self._mass_through[start:stop]
+            through = self._mass_below(start)[cell] + _running_totals(self._cells[start:stop], mass)
+            lower = through + (self._lapse - below[k - 1])[cell]
+            upper = (below[k + 1] + self._lapse)[cell] - through
             gain = counts[k - 1][cell] * np.log(lower / (lower - mass))
             loss = counts[k][cell] * np.log((upper + mass) / upper)
             scores = np.concatenate([[0], (gain - loss).cumsum()])
@@ -143,10 +137,18 @@ class RatingModel:
     def _mass_below(self, cut: int) -> np.ndarray:
         point = self._grid.searchsorted(cut, "right") - 1
         rest = slice(self._grid[point], cut)
-        return self._grid_mass[:, point] + np.bincount(self._cells[rest], self._mass[rest], N_CELLS)
+        return self._grid_mass[point] + np.bincount(self._cells[rest], self._mass[rest], N_CELLS)
 
     def _criterion(self, cut: int) -> float:
         return -np.inf if cut == 0 else np.inf if cut == len(self.values) else float(self.values[cut])
+
+
+def _running_totals(cells: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """For each trial, the mass of its own cell up to and including it."""
+    order, totals = np.argsort(cells, kind="stable"), np.bincount(cells, mass, N_CELLS)
+    running = np.empty(len(cells))
+    running[order] = mass[order].cumsum() - (totals.cumsum() - totals)[cells[order]]
+    return running
 
 
 def _weigh(counts: np.ndarray, log_p: np.ndarray) -> np.ndarray:

@@ -30,5 +30,5 @@ class EvidenceMoments:
         log_density = np.empty(evidence.shape, np.float32)
         for row, mean, root in zip(log_density, means, roots, strict=True):
             white = np.linalg.inv(root).astype(np.float32) @ (evidence - mean[:, None].astype(np.float32))
-            row[:] = -np.einsum("kn,kn->n", white, white) / 2 - np.log(root.diagonal()).sum()
+            row[:] = -np.einsum("kn,kn->n", white, white) / 2 - float(np.log(root.diagonal()).sum())
         return log_density

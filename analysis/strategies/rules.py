@@ -22,7 +22,7 @@ class Options:
     @classmethod
     def split(cls, values: np.ndarray, choice: np.ndarray) -> Self:
         """From values (8, n) and the chosen labels."""
-        values, at = values.astype(np.float64), (choice - 1, np.arange(len(choice)))
+        values, at = values.copy(), (choice - 1, np.arange(len(choice)))
         chosen = values[at]
         values[at] = values[-1]
         return cls(chosen, values[:-1])
@@ -117,4 +117,4 @@ def negative_entropy(readout: Readout) -> np.ndarray:
 
 
 def _bounded(log_odds: np.ndarray) -> np.ndarray:
-    return log_odds.clip(-700, 700)  # exp overflows soon after
+    return log_odds.astype(np.float64).clip(-700, 700)  # exp overflows soon after
