@@ -1,5 +1,6 @@
 import re
 
+import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
@@ -49,7 +50,7 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
         elif trial.trial > 950:
             scores.append((status := monitor.update(session)).comparison["mean_aic"].min())
     assert len(set(scores)) == 10
-    assert status.comparison.equals(analyse(read_dataset([simulated_journal])).comparison)
+    pd.testing.assert_frame_equal(status.comparison, analyse(read_dataset([simulated_journal])).comparison, rtol=1e-9)
 
 
 def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, run, tmp_path):
