@@ -1,7 +1,7 @@
 """A simulated participant: RTNet with known settings and one confidence strategy."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from .strategies.matching import Conditions, Match
 from .strategies.sample import Sample, held_out_moments
 
 RUNS = 16  # of each image; its showings are drawn from these, and the criteria are placed on all of them
+_SEEDS = 2**32  # far from any that a fit is given
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Observer:
     strategy: str = "Top2Diff"
     noise: dict[str, float] = field(default_factory=lambda: {"easy": 2.3, "difficult": 3.5})
     thresholds: dict[str, float] = field(default_factory=lambda: {"speed": 3, "accuracy": 6})
+    evidence: str = Grid.summed
     rating_shares: tuple[float, ...] = (0.15, 0.2, 0.25, 0.4)  # expected, lapses aside
     lapse: float = LAPSE
     non_decision_time: float = 0.45
@@ -39,8 +41,9 @@ class Observer:
         noise = tuple(self.noise[name] for name in conditions.difficulties)
         thresholds = tuple(self.thresholds[name] for name in conditions.instructions)
         runs = max(RUNS, trials["repeat"].max() + 1)
-        bank = simulate_bank(ensemble, images, Grid(noise, thresholds, runs * len(images), seed + 2))
-        moments = held_out_moments(ensemble, Grid(noise, thresholds, seed=1), images)
+        grid = Grid(noise, thresholds, runs * len(images), seed=_SEEDS, summed=self.evidence)
+        bank = simulate_bank(ensemble, images, replace(grid, seed=_SEEDS + 1 + seed))
+        moments = held_out_moments(ensemble, grid, images)
         sample = Sample.draw(bank, moments, conditions, Match(np.eye(len(noise)), np.arange(len(thresholds))))
         values = STRATEGIES[self.strategy](sample.readout)
         criteria = np.quantile(values, np.cumsum(self.rating_shares)[:-1])

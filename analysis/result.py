@@ -14,7 +14,7 @@ from ..trials.dataset import Dataset
 from .behaviour import confidence_patterns, contrasts, d_prime
 from .exclusions import RULE_SETS, exclude
 from .settings import Settings
-from .strategies.comparison import FAMILY, MIN_PEOPLE, N_RESAMPLES, aic, compare
+from .strategies.comparison import FAMILY, MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, aic, compare
 from .strategies.criteria import N_PARAMETERS
 from .strategies.fitting import MIN_TRIALS, Fits, Fitter, GroupModel, counts_of, obstacle
 from .strategies.matching import check_design
@@ -70,7 +70,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "settings": asdict(settings),
         "exclusion_rules": asdict(RULE_SETS[settings.exclusions]) if settings.exclusions else None,
         "excluded": excluded,
-        "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE},
+        "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE, "min_difference": MIN_DIFFERENCE},
         "rtnet": rtnet,
         "software": {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")},
     }

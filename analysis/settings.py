@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..model import Grid
+from ..model import SUMMED, Grid
 from ..trials import INSTRUCTIONS, InputError
 from .exclusions import RULE_SETS
 from .strategies import STRATEGIES
@@ -32,13 +32,16 @@ class Settings:
     exclusions: str | None = None  # the name of a set of rules
     lapse: float = LAPSE  # the probability of a choice and a rating made at random
     thresholds: dict[str, float] | None = None  # by instruction, in place of matched ones
+    evidence: str = Grid.summed  # what is summed for confidence
     ensemble: Path | None = None  # in place of the shipped one
-    seed: int = 0  # of the bootstrap
+    seed: int = 0  # of the evidence bank and the bootstrap
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "models", expand_models(self.models))
         if self.exclusions not in (None, *RULE_SETS):
             raise InputError(f"There are no exclusions {self.exclusions!r}. Choose from: {', '.join(RULE_SETS)}.")
+        if self.evidence not in SUMMED:
+            raise InputError(f"There is no evidence {self.evidence!r}. Choose from: {', '.join(SUMMED)}.")
         if not 1e-6 <= self.lapse <= 0.5:
             raise InputError(f"The lapse probability is {self.lapse:g}. Give one from 0.000001 to 0.5.")
         if fixed := self.thresholds:

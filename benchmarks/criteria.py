@@ -46,12 +46,17 @@ def main(n_people: int = 60) -> None:
                 ours = model.fit(counts).log_likelihood
                 between = time.perf_counter()
                 theirs = fit_with_bads(model, counts, seed)
-                rows.append((rule.__name__, 1e3 * (between - began), time.perf_counter() - between, ours - theirs))
-    table = pd.DataFrame(rows, columns=["rule", "ours_ms", "bads_s", "advantage"])
-    ratios = 1e3 * table["bads_s"] / table["ours_ms"]
-    print(table.groupby("rule").agg(["mean", "min", "max"]).round(3).to_string())
+                rows.append(
+                    (seed, rule.__name__, 1e3 * (between - began), time.perf_counter() - between, ours - theirs)
+                )
+    table = pd.DataFrame(rows, columns=["person", "rule", "ours_ms", "bads_s", "advantage"])
+    times = table.groupby("person")[["bads_s", "ours_ms"]].sum()
+    ratios = 1e3 * times["bads_s"] / times["ours_ms"]
+    print(table.drop(columns="person").groupby("rule").agg(["mean", "min", "max"]).round(3).to_string())
     print(f"{len(table)} fits: {table['ours_ms'].mean():.2f} ms against {table['bads_s'].mean():.2f} s each")
-    print(f"Ratio of total times {1e3 * table['bads_s'].sum() / table['ours_ms'].sum():.0f}; lowest {ratios.min():.0f}")
+    print(
+        f"Ratio of total times {1e3 * table['bads_s'].sum() / table['ours_ms'].sum():.0f}; lowest person {ratios.min():.0f}"
+    )
     print(
         f"Our log-likelihood minus BADS's: mean {table['advantage'].mean():.3f}, lowest {table['advantage'].min():.3f}"
     )

@@ -1,6 +1,6 @@
 """Which strategy wins when groups of simulated observers are fitted.
 
-Usage: python benchmarks/recovery.py [PEOPLE] [GROUPS]
+Usage: python benchmarks/recovery.py [PEOPLE] [GROUPS] [softmax|logits]
 """
 
 import sys
@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 from tqdm import tqdm
 
-from howsure.analysis import analyse
+from howsure.analysis import Settings, analyse
 from howsure.analysis.observer import Observer
 from howsure.analysis.strategies.comparison import rivals_not_ruled_out
 from howsure.experiment import plan_trials
@@ -18,19 +18,19 @@ from howsure.trials.dataset import Dataset
 TRUE_STRATEGIES = ("Top2Diff", "PE", "Softmax", "BCH", "ProbTop2Diff", "Entropy")
 
 
-def main(n_people: int = 60, n_groups: int = 10) -> None:
+def main(n_people: int = 20, n_groups: int = 10, evidence: str = "softmax") -> None:
     session = [trial for trial in plan_trials(load_protocol("digits"), seed=0) if trial.phase == "main"]
     # Every showing of an image is a fresh RTNet trial, so each further pair of showings is another person.
     planned = [trial.model_copy(update={"repeat": trial.repeat + 2 * k}) for k in range(n_people) for trial in session]
     rows = []
     for seed, true in enumerate(tqdm(TRUE_STRATEGIES * n_groups, unit=" groups", disable=None)):
-        trials, _ = Observer(true).respond(planned, seed)
+        trials, _ = Observer(true, evidence=evidence).respond(planned, seed)
         trials = trials.assign(
             participant=(trials["repeat"] // 2).astype(str),
             correct=trials["response"] == trials["stimulus"],
             simulated=True,
         )
-        comparison = analyse(Dataset(trials, [], [], set(trials["image"]))).comparison
+        comparison = analyse(Dataset(trials, [], [], set(trials["image"])), Settings(evidence=evidence)).comparison
         rows.append(
             (
                 true,
@@ -49,4 +49,4 @@ def main(n_people: int = 60, n_groups: int = 10) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

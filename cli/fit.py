@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from .options import EnsembleFolder, Lapse, Models, Thresholds, settings_from
+from .options import EnsembleFolder, Evidence, Lapse, Models, Seed, Thresholds, parse_thresholds
 
 
 def fit(
@@ -14,19 +14,23 @@ def fit(
     models: Models = "strategies",
     exclusions: Annotated[str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")] = None,
     column: Annotated[list[str] | None, Option(metavar="ROLE=NAME", help="A file's own name for a column.")] = None,
-    lapse: Lapse = None,
+    lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
+    evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
+    seed: Seed = 0,
 ) -> None:
     """Fit the confidence strategies, and write tables and a report."""
-    from ..analysis import analyse, read_dataset
-    from ..analysis.output import prepare_folder, write_result
+    from ..analysis import Settings, analyse, read_dataset, write_result
+    from ..analysis.output import prepare_folder
     from .terminal import print_result
 
     pairs = [pair.partition("=") for pair in column or []]
     if not all(name for *_, name in pairs):
         raise BadParameter("give ROLE=NAME, such as confidence=Conf.", param_hint="--column")
-    settings = settings_from(models, lapse, thresholds, ensemble, exclusions)
+    settings = Settings(
+        tuple(models.split(",")), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed
+    )
     dataset = read_dataset(paths, {role.strip().lower(): name for role, _, name in pairs})
     prepare_folder(out)
     result = analyse(dataset, settings)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import EnsembleFolder, Lapse, Models, Thresholds, settings_from
+from .options import EnsembleFolder, Evidence, Lapse, Models, Seed, Thresholds, parse_thresholds
 
 
 def live(
@@ -18,12 +18,14 @@ def live(
     wait: Annotated[float, Option(min=0, metavar="S", help="Seconds to wait for a session.")] = 30,
     log_every: Annotated[int, Option(min=1, metavar="N", help="Trials for each line, when piped or logged.")] = 1,
     models: Models = "strategies",
-    lapse: Lapse = None,
+    lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
+    evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
+    seed: Seed = 0,
 ) -> None:
     """Follow a session over LSL, and refit after each trial."""
-    from ..analysis import analyse
+    from ..analysis import Settings, analyse
     from ..analysis.live import Monitor
     from ..analysis.output import prepare_folder, write_result
     from ..trials import InputError, lsl
@@ -31,7 +33,7 @@ def live(
     from ..trials.receiver import Receiver
     from .terminal import print_result, show_running
 
-    settings = settings_from(models, lapse, thresholds, ensemble)
+    settings = Settings(tuple(models.split(",")), None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
     if not settings.models:
         raise InputError("There is nothing to refit with --models none. Name at least one strategy.")
     if out:

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from .bank import Bank, Grid, cached_bank
+from .bank import SUMMED, Bank, Grid, cached_bank
 from .ensemble import Ensemble, Instance
 from .recipe import Recipe
 
 if TYPE_CHECKING:
     from .network import RTNet
 
-__all__ = ["Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank"]
+__all__ = ["SUMMED", "Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank"]
 
 
 def __getattr__(name: str) -> "type[RTNet]":

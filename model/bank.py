@@ -21,6 +21,7 @@ from .ensemble import Ensemble
 from .files import save_atomically
 
 BANK_VERSION = 1  # part of the cache key: raise it whenever the same settings would give other evidence
+SUMMED = ("softmax", "logits")  # what a bank can hold as evidence; the decisions are the same for both
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,10 @@ class Grid:
     """What to simulate. No trial is cut short by a limit on steps."""
 
     noise: tuple[float, ...] = (0, 1.25, 1.75, 2.25, 2.75, 3.25, 3.75, 4.25, 5, 6, 8, 12)
-    thresholds: tuple[float, ...] = (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8)
+    thresholds: tuple[float, ...] = (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
     trials: int = 30_720  # at each noise level, rounded up to whole runs of the images
     seed: int = 0
+    summed: str = SUMMED[0]
 
     def runs(self, n_images: int) -> int:
         return math.ceil(self.trials / n_images)
@@ -44,7 +46,7 @@ class Bank:
     images: np.ndarray  # their numbers, ascending
     choice: np.ndarray
     steps: np.ndarray
-    evidence: np.ndarray  # summed logits, with a last axis of 8
+    evidence: np.ndarray  # at the last step, with a last axis of 8
 
 
 def cache_folder() -> Path:

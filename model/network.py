@@ -25,7 +25,8 @@ class Decisions:
 
     choice: np.ndarray  # the label, 1-8
     steps: np.ndarray
-    evidence: np.ndarray  # logits summed over the steps, (n, 8)
+    evidence: np.ndarray  # softmax outputs summed over the steps, (n, 8): the totals that race to the threshold
+    logits: np.ndarray  # the same steps' logits, summed
     timed_out: np.ndarray  # no total reached the threshold within max_steps, so the leader was chosen
 
 
@@ -156,25 +157,24 @@ class RTNet(nn.Module):
     ) -> tuple[np.ndarray, ...]:
         shape = (len(thresholds), len(first.mean))
         choice, steps, timed_out = np.zeros(shape, np.int8), np.zeros(shape, np.int32), np.zeros(shape, bool)
-        evidence = np.zeros((*shape, len(DIGITS)), np.float32)
+        final = np.zeros((2, *shape, len(DIGITS)), np.float32)
         running = np.arange(shape[1])
-        votes, logits = np.zeros((2, shape[1], len(DIGITS)), np.float32)
+        totals = np.zeros((2, shape[1], len(DIGITS)), np.float32)  # of softmax outputs, and of logits
         waiting = np.ones(shape, bool)
         for step in range(1, max_steps + 1):
             sample = self.step(first, generator)
-            logits += sample.numpy()
-            votes += sample.softmax(1).numpy()
-            leader = votes.argmax(1)
-            reached = votes[np.arange(len(votes)), leader] >= np.array(thresholds)[:, None]
+            totals += sample.softmax(1).numpy(), sample.numpy()
+            leader = totals[0].argmax(1)
+            reached = totals[0, np.arange(len(leader)), leader] >= np.array(thresholds)[:, None]
             level, row = np.nonzero(waiting & (reached | (step == max_steps)))
             trial = level, running[row]
-            choice[trial], steps[trial], evidence[trial] = np.take(DIGITS, leader[row]), step, logits[row]
+            choice[trial], steps[trial], final[:, *trial] = np.take(DIGITS, leader[row]), step, totals[:, row]
             timed_out[trial] = ~reached[level, row]
             waiting &= ~reached
             if not (keep := waiting.any(0)).any():
                 break
             if not keep.all():
-                running, votes, logits, waiting = running[keep], votes[keep], logits[keep], waiting[:, keep]
+                running, totals, waiting = running[keep], totals[:, keep], waiting[:, keep]
                 rows = torch.from_numpy(np.flatnonzero(keep))
                 first = Gaussian(first.mean.index_select(0, rows), first.sd.index_select(0, rows))
-        return choice, steps, evidence, timed_out
+        return choice, steps, *final, timed_out

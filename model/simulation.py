@@ -30,8 +30,13 @@ def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
         # The images are in the seed, so that two banks never share their noise.
         seed = int(np.random.SeedSequence([grid.seed, level, instance, int(images.sum())]).generate_state(1)[0])
         decisions = networks[instance].decide_at(pixels[image], grid.noise[level], grid.thresholds, seed=seed)
-        for name in ("choice", "steps", "evidence"):
-            getattr(bank, name)[level][:, run, image] = getattr(decisions, name)
+        evidence = {"softmax": decisions.evidence, "logits": decisions.logits}[grid.summed]
+        for store, values in (
+            (bank.choice, decisions.choice),
+            (bank.steps, decisions.steps),
+            (bank.evidence, evidence),
+        ):
+            store[level][:, run, image] = values
         return len(run)
 
     # One job a core beats torch's own threads, as its random numbers come from a single thread.

@@ -13,7 +13,7 @@ from .rules import twins
 FAMILY = "strategies"
 N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
-MIN_DIFFERENCE = 1.0  # a smaller lead in mean AIC can come from the bank's own sampling error
+MIN_DIFFERENCE = 5.0  # another seed for the bank can move close rivals' mean AIC by this much (2 SD)
 
 
 def aic(log_likelihood: np.ndarray) -> np.ndarray:
@@ -87,5 +87,5 @@ def verdict(comparison: pd.DataFrame | None) -> str:
     if close := rivals_not_ruled_out(comparison):
         return f"The best fit is {name}, but these data do not tell it apart from {', '.join(close)}."
     if rivals := _rivals(comparison):
-        return f"The best fit is {name}, by at least {rivals[0]['delta_aic']:.1f} AIC points a participant."
+        return f"The best fit is {name}, {rivals[0]['delta_aic']:.1f} AIC points a participant ahead of the next."
     return f"Only {name} was fitted, so there is nothing to compare."

@@ -13,6 +13,7 @@ from ...trials import N_CHOICES, N_RATINGS
 from ..settings import Settings
 from .criteria import CriteriaFit, RatingModel, cell_of, count_table
 from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
+from .posterior import RIDGE
 from .rules import STRATEGIES
 from .sample import Sample, held_out_moments
 
@@ -46,8 +47,9 @@ class Fitter:
     def __init__(self, images: Collection[int], practice_images: Collection[int], settings: Settings) -> None:
         self.settings = settings
         self.ensemble = Ensemble.load(settings.ensemble)
-        self.moments = held_out_moments(self.ensemble, Grid(), np.array([*images, *practice_images]))
-        self.bank = cached_bank(self.ensemble, np.array([*images]), Grid())
+        grid = Grid(seed=settings.seed, summed=settings.evidence)
+        self.moments = held_out_moments(self.ensemble, grid, np.array([*images, *practice_images]))
+        self.bank = cached_bank(self.ensemble, np.array([*images]), grid)
         self.matcher = Matcher(self.bank, settings.lapse, settings.thresholds)
 
     def describe(self) -> dict[str, Any]:
@@ -59,8 +61,7 @@ class Fitter:
             "bank": asdict(self.bank.grid),
             "n_images": len(self.bank.images),
             "n_held_out_images": self.moments.n_images,
-            "evidence": "summed logits",
-            "stopping": "summed softmax",
+            "covariance_ridge": RIDGE,
             "matching": {
                 "misfit_sd": MISFIT_SD,
                 "threshold_prior": PAPER_THRESHOLDS,

@@ -41,6 +41,10 @@ class Conditions:
         np.add.at(n_correct, (d, i), trials["correct"].to_numpy(float))
         return cls(list(difficulties), list(instructions), shown, n_correct)
 
+    def average(self, by_image: np.ndarray) -> np.ndarray:
+        """Means over each condition's trials: the last axis becomes [difficulty, instruction]."""
+        return np.einsum("...k,dik->...di", by_image, self.shown / self.shown.sum(axis=2, keepdims=True).clip(1))
+
 
 def check_design(trials: pd.DataFrame) -> None:
     """Refuse trials that RTNet cannot be matched to."""
@@ -73,6 +77,11 @@ class Matcher:
         self._bank = bank
         right = (bank.choice == task_digits(bank.images).labels.astype(np.int8)).mean(axis=2)
         self._accuracy = (1 - lapse) * right + lapse / N_CHOICES  # [noise, threshold, image]
+        # The threshold's effect is no larger than a condition's sampling error, and a match would chase that error.
+        # One curve, pooled over all images and scaled for each noise level, stands in for it.
+        level = self._accuracy.mean(axis=1, keepdims=True)
+        u, s, vt = np.linalg.svd((self._accuracy - level).mean(axis=2))
+        self._smooth_accuracy = level + s[0] * np.outer(u[:, 0], vt[0])[:, :, None]
         levels = np.arange(len(bank.grid.noise))
         between = np.linspace(0, levels[-1], levels[-1] * _SUBSTEPS + 1)
         self._mixtures = (1 - abs(between[:, None] - levels)).round(9).clip(0)
@@ -88,7 +97,7 @@ class Matcher:
         n = conditions.shown.sum(axis=2)
         observed, padded = conditions.n_correct / n.clip(1), (conditions.n_correct + 0.5) / (n + 1)
         precision = n / (padded * (1 - padded) + n * MISFIT_SD**2)
-        predicted = np.einsum("mn,ntdi->mtdi", self._mixtures, self._by_condition(conditions))
+        predicted = np.einsum("mn,ntdi->mtdi", self._mixtures, conditions.average(self._smooth_accuracy))
         cost = precision * (predicted - observed) ** 2
 
         thresholds = np.array(self._bank.grid.thresholds)
@@ -100,7 +109,7 @@ class Matcher:
 
     def table(self, conditions: Conditions, match: Match) -> pd.DataFrame:
         """The matched settings and both accuracies, with a row for each condition."""
-        grid, by_condition = self._bank.grid, self._by_condition(conditions)
+        grid, by_condition = self._bank.grid, conditions.average(self._accuracy)
         return pd.DataFrame(
             {
                 "difficulty": conditions.difficulties[d],
@@ -119,10 +128,6 @@ class Matcher:
             return "accuracy is beyond RTNet's range"
         at_end = threshold_index in (0, len(self._bank.grid.thresholds) - 1)
         return "threshold at the end of its range" if at_end and not self._fixed else ""
-
-    def _by_condition(self, conditions: Conditions) -> np.ndarray:
-        shares = conditions.shown / conditions.shown.sum(axis=2, keepdims=True).clip(1)
-        return np.einsum("ntk,dik->ntdi", self._accuracy, shares)
 
     def _threshold_options(self, instructions: list[str]) -> list[tuple[int, ...]]:
         thresholds = self._bank.grid.thresholds

@@ -5,6 +5,8 @@ import numpy as np
 from ...model import Bank
 from ...stimuli import DIGITS, task_digits
 
+RIDGE = 1e-6  # added to each variance; without noise, summed softmax outputs hardly vary
+
 
 class EvidenceMoments:
     """Each digit's evidence moments at every point of a bank's grid, leaving out the task's images."""
@@ -26,7 +28,7 @@ class EvidenceMoments:
         """
         means = np.einsum("nt,dnti->di", mixture, self._first)
         covariances = np.einsum("nt,dntij->dij", mixture, self._second) - means[:, :, None] * means[:, None]
-        roots = np.linalg.cholesky(covariances)
+        roots = np.linalg.cholesky(covariances + RIDGE * np.eye(len(DIGITS)))
         log_density = np.empty(evidence.shape, np.float32)
         for row, mean, root in zip(log_density, means, roots, strict=True):
             white = np.linalg.inv(root).astype(np.float32) @ (evidence - mean[:, None].astype(np.float32))

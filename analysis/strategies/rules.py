@@ -29,7 +29,7 @@ class Options:
 
     @cached_property
     def rival(self) -> np.ndarray:
-        """The best of the others. It beats the chosen digit now and then, as the choice follows other totals."""
+        """The best of the others. In posteriors or logits, it can beat the chosen digit."""
         return self.others.max(axis=0)
 
     @cached_property
@@ -101,8 +101,8 @@ def posterior_of_choice(readout: Readout) -> np.ndarray:
 def top_two_posteriors(readout: Readout) -> np.ndarray:
     """log((1 + d) / (1 - d)), where d is the chosen digit's posterior minus its rival's."""
     p = readout.log_posterior
-    lead, rest = _bounded(p.chosen - p.rival), p.shares.sum(axis=0)
-    return np.log((2 * np.exp(lead) + (rest - 1)) / (rest + 1))
+    (lead, excess), rest = _exp(p.chosen - p.rival), p.shares.sum(axis=0)
+    return np.log((2 * lead + (rest - 1)) / (rest + 1)) + excess
 
 
 @strategy("Entropy")
@@ -112,9 +112,10 @@ def negative_entropy(readout: Readout) -> np.ndarray:
     rest = p.shares.sum(axis=0)
     among_others = np.log(rest) - np.einsum("kn,kn->n", p.shares, p.others - p.rival) / rest
     # Grouping the options: the entropy of "chosen or not", plus that among the others if not.
-    odds = np.exp(_bounded(p.log_odds))
-    return -np.log((odds * np.log1p(1 / odds) + np.log1p(odds) + among_others) / (1 + odds))
+    odds, excess = _exp(p.log_odds)
+    return excess - np.log((odds * np.log1p(1 / odds) + np.log1p(odds) + among_others) / (1 + odds))
 
 
-def _bounded(log_odds: np.ndarray) -> np.ndarray:
-    return log_odds.astype(np.float64).clip(-700, 700)  # exp overflows soon after
+def _exp(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The odds, held short of overflow, and the log of what that held back."""
+    return np.exp(log_odds.astype(np.float64).clip(-600, 600)), (log_odds - 600).clip(0)

@@ -1,6 +1,6 @@
 """RTNet doing the group's task: the simulated trials on which every strategy is scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,7 @@ def held_out_moments(ensemble: Ensemble, grid: Grid, task_images: np.ndarray) ->
             f"The task leaves only {fewest} test images of one digit unused, and the posteriors need "
             f"{MIN_HELD_OUT}. Fit fewer images at a time."
         )
-    bank = cached_bank(ensemble, pool, Grid(grid.noise, grid.thresholds, len(pool), grid.seed))
+    bank = cached_bank(ensemble, pool, replace(grid, trials=len(pool)))
     return EvidenceMoments(bank, task_images)
 
 

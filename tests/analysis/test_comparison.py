@@ -41,11 +41,12 @@ def test_twins_tie_and_win_together():
     ]
     assert table["mean_aic"][0] == pytest.approx(2006)
     assert (
-        verdict(table) == "The best fit is BCH and ProbAvgRes (one model), by at least 10.0 AIC points a participant."
+        verdict(table)
+        == "The best fit is BCH and ProbAvgRes (one model), 10.0 AIC points a participant ahead of the next."
     )
 
 
-@pytest.mark.parametrize("rival", [BASE - 2 + 10 * WOBBLE, BASE - 0.2 + 0.01 * WOBBLE])
+@pytest.mark.parametrize("rival", [BASE - 4 + 20 * WOBBLE, BASE - 2 + 0.01 * WOBBLE])
 def test_an_uncertain_or_tiny_lead_is_not_called(rival):
     table = comparison(Top2Diff=BASE, Softmax=rival, PE=BASE - 30 + WOBBLE)
     assert verdict(table) == "The best fit is Top2Diff, but these data do not tell it apart from Softmax."

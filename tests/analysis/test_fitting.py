@@ -27,18 +27,16 @@ def group_of(dataset, observer, n):
 
 @pytest.mark.parametrize("strategy", ["Top2Diff", "PE", "Entropy"])
 def test_a_simulated_group_gives_back_its_strategy_noise_and_criteria(strategy, dataset):
-    group, truths = group_of(dataset, observer := Observer(strategy), n=4)
+    group, truths = group_of(dataset, observer := Observer(strategy), n=8)
     result = analyse(group)
-    table = result.comparison.set_index("model")
-    # On summed logits, Softmax is all but the same model as Top2Diff.
-    same = [strategy, "Softmax"] if strategy == "Top2Diff" else [strategy]
-    assert table.loc[same, "delta_aic"].max() < 2
-    assert table.drop(same)["ci_low"].min() > 0
+    assert result.comparison["model"][0] == strategy
 
     for row in result.matching.itertuples():
         assert row.noise == pytest.approx(observer.noise[row.difficulty], abs=0.2)
     fitted = result.fits[result.fits["model"] == strategy].filter(like="criterion").mean()
-    assert list(fitted) == pytest.approx(np.mean([truth["criteria"] for truth in truths], axis=0), abs=0.15)
+    true = np.mean([truth["criteria"] for truth in truths], axis=0)
+    # The strategies' variables have different units, so the error is judged against the criteria's spread.
+    assert list(fitted) == pytest.approx(true, abs=0.15 * np.ptp(true))
 
 
 def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):

@@ -35,7 +35,7 @@ def test_each_rule_orders_trials_as_the_papers_formula_does(name):
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_near_certain_trials_do_not_tie(name):
     z = np.zeros((8, 5))
-    z[2] = [40, 80, 160, 320, 640]  # each has a probability of exactly 1.0 in floating point
+    z[2] = [40, 80, 500, 1000, 5000]  # each has a probability of exactly 1.0 in floating point
     assert (np.diff(STRATEGIES[name](readout(z, z, np.full(5, 3)))) > 0).all()
 
 

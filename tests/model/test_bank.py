@@ -33,9 +33,16 @@ def test_other_weights_images_or_settings_get_another_bank(cache, tmp_path):
     cached_bank(shipped, IMAGES, GRID)
     cached_bank(Ensemble.load(tmp_path), IMAGES, GRID)
     cached_bank(shipped, IMAGES[1:], GRID)
-    for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}):
+    for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}, {"summed": "logits"}):
         cached_bank(shipped, IMAGES, replace(GRID, **change))
-    assert len(list(cache.iterdir())) == 7
+    assert len(list(cache.iterdir())) == 8
+
+
+def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
+    softmax, logits = (cached_bank(Ensemble.load(), IMAGES, replace(GRID, summed=s)) for s in ("softmax", "logits"))
+    assert np.array_equal(softmax.choice, logits.choice)
+    assert softmax.evidence.sum(axis=-1, dtype=float) == pytest.approx(softmax.steps, rel=0.002)
+    assert (logits.evidence.min(axis=-1) < 0).all()
 
 
 def test_a_damaged_bank_is_simulated_again(cache):

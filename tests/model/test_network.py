@@ -20,7 +20,7 @@ def digits():
 @torch.no_grad()
 def test_the_fast_path_has_the_distribution_of_drawing_every_weight(network, digits):
     image = digits.images[:1]
-    fast = network.decide(image.repeat(2000, axis=0), noise=0, threshold=99, max_steps=2).evidence
+    fast = network.decide(image.repeat(2000, axis=0), noise=0, threshold=99, max_steps=2).logits
 
     torch.manual_seed(0)
     pixels = torch.tensor(image[None]).float()
@@ -47,7 +47,8 @@ def test_a_trial_ends_when_summed_softmax_first_reaches_the_threshold(digits):
     assert decisions.steps[:, 0].tolist() == [1, 3, 5]
     assert decisions.timed_out[:, 0].tolist() == [False, False, True]
     assert (decisions.choice == 3).all()
-    assert decisions.evidence[:, 0, 2] == pytest.approx(np.array([1, 3, 5]) * np.log(0.4))
+    assert decisions.evidence[:, 0, 2] == pytest.approx([0.4, 1.2, 2.0])
+    assert decisions.logits[:, 0, 2] == pytest.approx(np.array([1, 3, 5]) * np.log(0.4))
 
 
 def test_every_shipped_instance_reads_clean_digits(digits):
