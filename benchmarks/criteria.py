@@ -54,9 +54,7 @@ def main(n_people: int = 60) -> None:
     ratios = 1e3 * times["bads_s"] / times["ours_ms"]
     print(table.drop(columns="person").groupby("rule").agg(["mean", "min", "max"]).round(3).to_string())
     print(f"{len(table)} fits: {table['ours_ms'].mean():.2f} ms against {table['bads_s'].mean():.2f} s each")
-    print(
-        f"Ratio of total times {1e3 * table['bads_s'].sum() / table['ours_ms'].sum():.0f}; lowest person {ratios.min():.0f}"
-    )
+    print(f"Ratio for each person: median {ratios.median():.0f}, lowest {ratios.min():.0f}")
     print(
         f"Our log-likelihood minus BADS's: mean {table['advantage'].mean():.3f}, lowest {table['advantage'].min():.3f}"
     )

@@ -2,8 +2,7 @@
 
 import subprocess
 import sys
-from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from enum import StrEnum
 from itertools import count
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 SEED = 1
-TRIALS_IN_WINDOW = 5
-PACE = 0.015
+TRIALS_IN_WINDOW = 4
+PACE = 0.01
 
 
 class Task(StrEnum):
@@ -37,21 +36,26 @@ def demo(
     paths = (journal_path(out / "data", f"demo-{n}", task) for n in count(1))
     path = next(path for path in paths if not path.exists())
     lsl.configure()
-    with Journal(path) as journal:
-        runner = Runner(journal, protocol, path.parent.name, SEED, resume=False)
+    with ExitStack() as stack:
+        runner = Runner(stack.enter_context(Journal(path)), protocol, path.parent.name, SEED, resume=False)
         print(f"A simulated Top2Diff observer does the digit task. Its journal is {path}.")
         answers = simulated_answers(runner, "Top2Diff")
         # Filling the cache now lets the monitor show a running fit from its start.
         Fitter(runner.images("main"), runner.images("practice"), Settings())
-        command = ["live", "--out", str(out), "--session", runner.session, "--log-every", "60", "--exit-at-end"]
-        with subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]) as monitor, runner:
-            try:
-                from ..experiment.window import Window
+        screen = stack.enter_context(ExitStack())
+        try:
+            from ..experiment.window import Window
 
-                with Window(protocol) as window, suppress(Stopped):
-                    deque(runner.run(runner.trials[:TRIALS_IN_WINDOW], window, Script(window, answers, None)), 0)
-            except InputError as error:
-                print(f"The demo goes on without a window. {error}")
-            display = NoWindow()
-            deque(runner.run(runner.remaining, display, Script(display, answers, PACE)), 0)
+            window = screen.enter_context(Window(protocol))
+        except InputError as error:
+            window = None
+            print(f"{str(error).partition('. ')[0]}. The demo goes on without a window.")
+        command = ["live", "--out", str(out), "--session", runner.session, "--log-every", "60", "--exit-at-end"]
+        monitor = stack.enter_context(subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]))
+        stack.enter_context(runner)
+        if window:
+            with screen, suppress(Stopped):
+                list(runner.run(runner.trials[:TRIALS_IN_WINDOW], window, Script(window, answers, None)))
+        display = NoWindow()
+        list(runner.run(runner.remaining, display, Script(display, answers, PACE)))
     raise Exit(monitor.returncode)

@@ -13,8 +13,8 @@ from ..trials.lsl import clock
 from .display import KeyPress, Picture
 
 _NO_WINDOW = (
-    "Cannot open a window ({}). Run this at a desktop with OpenGL (on Debian or Ubuntu: "
-    "apt install libgl1 libglu1-mesa), or try a session without one by adding --simulate --no-window."
+    "Cannot open a window, for want of a display or of OpenGL. Run this at a desktop (on Debian or Ubuntu: "
+    "apt install libgl1 libglu1-mesa), or try a session without one: --simulate --no-window. PsychoPy said: {}"
 )
 
 try:
