@@ -10,7 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import pandas as pd
 from human_data import human_file
 
 
@@ -44,6 +43,8 @@ def main(folder: Path) -> None:
     cache = folder / "other-cache"
     measure("fit, 64 people, empty cache", "fit", human_file(), *paper, cache=cache)
     measure("fit, 64 people, cached", "fit", human_file(), *paper, cache=cache, repeats=3)
+    import pandas as pd  # only now, as a child's peak memory starts from its parent's
+
     people = pd.read_csv(human_file())
     for copy in range(10):
         renamed = people.assign(subject=people["subject"] + 100 * copy)

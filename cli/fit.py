@@ -9,7 +9,7 @@ from .options import EnsembleFolder, Evidence, Lapse, Models, Seed, Thresholds, 
 
 
 def fit(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Journals, folders of journals, or CSV files.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Journals, folders of journals, or CSV files.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
     models: Models = "strategies",
     exclusions: Annotated[str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")] = None,

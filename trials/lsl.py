@@ -62,7 +62,7 @@ def discovery_config(lab_file: str | None) -> tuple[str, str]:
         try:
             lab.read_string("\n".join(map(str.strip, Path(lab_file).read_text(encoding="utf-8-sig").splitlines())))
         except (OSError, ValueError, configparser.Error) as error:
-            cause = str(error).splitlines()[0]
+            cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
             raise InputError(f"Cannot use {lab_file}: {cause}. Correct the file, or unset LSLAPICFG.") from None
     scope = lab.get("multicast", "ResolveScope", fallback="machine")
     if scope not in _SCOPES:

@@ -13,7 +13,7 @@ from .rules import twins
 FAMILY = "strategies"
 N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
-MIN_DIFFERENCE = 5.0  # another seed for the bank can move close rivals' mean AIC by this much (2 SD)
+MIN_DIFFERENCE = 5.0  # one step on the grid of thresholds can move close rivals' mean AIC by about this much
 
 
 def aic(log_likelihood: np.ndarray) -> np.ndarray:
