@@ -1,6 +1,6 @@
 """Protocols and trials: the journal on disk, the LSL stream, and readers.
 
-`dataset` (pandas) and `sender` and `receiver` (liblsl) are imported by name, so that nobody loads both.
+`dataset` (pandas) and `sender` and `receiver` (liblsl) are imported by name, so that only their users load those.
 """
 
 from .errors import InputError

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .delimited import ROLES, read_delimited
 from .errors import InputError
-from .journal import read_journal
+from .journal import parse_journal
 from .records import Session, Trial
 
 MAX_FILE_MB = 200
@@ -96,7 +96,7 @@ def _read_file(path: Path, columns: Mapping[str, str]) -> Dataset:
     content = path.read_bytes()
     source = {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
     if path.suffix.lower() == ".jsonl":
-        return session_dataset(read_journal(path), source)
+        return session_dataset(parse_journal(content, str(path)), source)
     trials, notes = read_delimited(path, content, columns)
     note = f"{path.name}: {len(trials):,} trials; " + "; ".join(notes)
     return Dataset(trials, [source], [note], set(trials["image"].unique().tolist()) if "image" in trials else set())

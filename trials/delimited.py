@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .protocol import DIFFICULTIES, INSTRUCTIONS, N_CHOICES, N_RATINGS
+from .protocol import DIFFICULTIES, INSTRUCTIONS, N_CHOICES, N_IMAGES, N_RATINGS
 
 # Each role's usual column names. The role's own name wins where a file has several.
 ROLES = {
@@ -30,7 +30,7 @@ ROLES = {
 }
 _FLAGS = {"phase": ("phase",), "simulated": ("simulated",)}
 _REQUIRED = ("participant", "stimulus", "response", "confidence")
-_SCALES = {"stimulus": N_CHOICES, "response": N_CHOICES, "confidence": N_RATINGS, "image": 10_000}
+_SCALES = {"stimulus": N_CHOICES, "response": N_CHOICES, "confidence": N_RATINGS, "image": N_IMAGES}
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
 _TRUTH = {"1": 1, "1.0": 1, "1,0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "0,0": 0, "false": 0, "no": 0}
 _SYNONYMS = {"hard": "difficult", "speed focus": "speed", "accuracy focus": "accuracy"}

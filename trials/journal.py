@@ -26,8 +26,12 @@ def journal_path(data: Path, participant: str, task: str) -> Path:
 
 def read_journal(path: Path | str) -> Session:
     """Every readable record. A line torn by a crash is counted in `unreadable`."""
-    lines = filter(bytes.strip, Path(path).read_bytes().splitlines())
-    session = Session(parse_header(next(lines, b""), str(path)))
+    return parse_journal(Path(path).read_bytes(), str(path))
+
+
+def parse_journal(content: bytes, source: str) -> Session:
+    lines = filter(bytes.strip, content.splitlines())
+    session = Session(parse_header(next(lines, b""), source))
     for line in lines:
         session.add(line)
     return session
@@ -48,7 +52,7 @@ class Journal:
                 raise InputError(f"Another howsure is writing {self.path}. Close it, or use another ID.") from None
             self._file = stack.enter_context(self.path.open("ab", buffering=0))
             stored = self.path.read_bytes()
-            self.earlier = read_journal(self.path) if stored else None
+            self.earlier = parse_journal(stored, str(self.path)) if stored else None
             self.next_record = self.earlier.last + 1 if self.earlier else 0
             self._pending = b"\n" if stored and not stored.endswith(b"\n") else b""  # closes a torn line
             self._close = stack.pop_all().close

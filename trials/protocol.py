@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from .errors import InputError, first_problem
+from .errors import InputError
 
 N_CHOICES = 8
 N_RATINGS = 4
+N_IMAGES = 10_000  # in the MNIST test set
 DIFFICULTIES: tuple[str, ...] = ("easy", "difficult")
 INSTRUCTIONS: tuple[str, ...] = ("speed", "accuracy")
 
@@ -100,10 +101,17 @@ def load_protocol(name: str | Path) -> Protocol:
         return Protocol.model_validate(settings)
     except ValidationError as error:
         raise InputError(
-            f"{path}: {first_problem(error)}. Correct the file; {_DIGITS_PROTOCOL} is an example."
+            f"{path}: {_first_problem(error)}. Correct the file; {_DIGITS_PROTOCOL} is an example."
         ) from None
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it, and save it as UTF-8.") from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    reason = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return f"{where}: {reason}".removeprefix(": ").replace("Value error, ", "")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from .errors import InputError
-from .protocol import N_CHOICES, N_RATINGS
+from .protocol import N_CHOICES, N_IMAGES, N_RATINGS
 
 JOURNAL_VERSION = 1
 
 Digit = Annotated[int, Field(ge=1, le=N_CHOICES)]
-Image = Annotated[int, Field(ge=1, le=10_000)]
+Image = Annotated[int, Field(ge=1, le=N_IMAGES)]
 
 
 class _Frozen(BaseModel):
