@@ -1,10 +1,8 @@
-"""Confidence by condition, for people and models alike, and the group's tests."""
+"""Behaviour by condition, for people and models alike, and the group's tests."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr
-
-from ..trials import N_CHOICES
+from scipy.special import stdtr
 
 OBSERVED = "Observed"
 
@@ -23,12 +21,19 @@ _CONTRASTS = (
 )
 
 
-def d_prime(accuracy: np.ndarray) -> np.ndarray:
-    """The d' at which an unbiased observer of eight independent channels has this accuracy. NaN at 0 and 1."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
-    d = np.linspace(-4, 7, 2201)
-    curve = ndtr(d[:, None] + nodes) ** (N_CHOICES - 1) @ weights / weights.sum()
-    return np.interp(accuracy, curve, d, left=np.nan, right=np.nan)
+def condition_means(trials: pd.DataFrame) -> pd.DataFrame:
+    """Accuracy, RT and confidence for each participant in each condition."""
+    roles = [role for role in ("participant", "difficulty", "instruction") if role in trials]
+    cells = trials.reindex(columns=[*roles, "level", "correct", "rt", "confidence"]).groupby(roles)
+    means = cells[["level", "correct", "confidence"]].mean()
+    table = {
+        "level": means["level"].round(10),
+        "n_trials": cells.size(),
+        "accuracy": means["correct"],
+        "median_rt": cells["rt"].median(),
+        "mean_confidence": means["confidence"],
+    }
+    return pd.DataFrame(table).reset_index()
 
 
 def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) -> pd.DataFrame:

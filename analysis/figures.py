@@ -1,12 +1,13 @@
 """Figures, each drawn from one of a result's tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..trials import DIFFICULTIES, Trial
 from .behaviour import OBSERVED
 from .result import Result
 
@@ -69,6 +70,22 @@ def pattern_figure(rows: pd.DataFrame, sources: list[str], colours: dict[str, st
     axes.set_ylabel("Mean confidence")
     if len(colours) > 1:
         figure.legend(loc="lower right", ncols=2, frameon=False, fontsize=8, borderaxespad=0)
+    return figure
+
+
+def staircase_figure(run: Sequence[Trial], level_name: str) -> Figure:
+    """The level of each thresholding trial, and the two estimates as they stood after it."""
+    figure, axes = _frame(3.0, left=0.08, bottom=0.16)
+    number, shown = np.arange(1, len(run) + 1), np.array([trial.level for trial in run])
+    correct = np.array([trial.correct for trial in run])
+    axes.plot(number[correct], shown[correct], ".", color="0.55", label="correct")
+    axes.plot(number[~correct], shown[~correct], "x", color="black", markersize=4, label="wrong")
+    for difficulty, colour in zip(DIFFICULTIES, (BLUE, ORANGE), strict=True):
+        estimates = [trial.estimate.levels[difficulty] if trial.estimate else np.nan for trial in run]
+        axes.plot(number, estimates, color=colour, label=difficulty)
+    axes.set(xlabel="Thresholding trial", ylabel=level_name.capitalize(), xlim=(0, max(len(run) + 1, 20)))
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="upper right", ncols=4, frameon=False, borderaxespad=0)
     return figure
 
 

@@ -5,15 +5,13 @@ import json
 import tempfile
 from pathlib import Path
 
-import jinja2
-import pandas as pd
-
 from ..trials import InputError
+from ..trials.export import as_text
 from .figures import FIGURE_NAMES, draw_figures
 from .result import Result
-from .strategies.comparison import verdict
+from .templates import template
 
-TABLES = ("participants", "fits", "contrasts", "patterns", "comparison", "matching")
+TABLES = ("participants", "fits", "contrasts", "patterns", "conditions", "comparison", "matching")
 _FILES = (
     "result.json",
     "report.html",
@@ -30,8 +28,11 @@ def prepare_folder(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another with --out.") from None
     marker = folder / "result.json"
-    ours = marker.is_file() and b'"howsure-result"' in marker.read_bytes()
-    if not ours and (taken := [name for name in _FILES if (folder / name).exists()]):
+    earlier = marker.read_bytes() if marker.is_file() else b""
+    # Version 1 had no conditions.csv, so one that lies beside such a result is the user's.
+    ours = set(_FILES) - ({"conditions.csv"} if b'"version": 1,' in earlier else set())
+    ours = ours if b'"howsure-result"' in earlier else set()
+    if taken := [name for name in _FILES if name not in ours and (folder / name).exists()]:
         raise InputError(
             f"{folder / taken[0]} is not howsure's and would be replaced. Choose another folder with --out."
         )
@@ -46,7 +47,7 @@ def write_result(result: Result, folder: Path | str) -> Path:
         (folder / name).unlink(missing_ok=True)
     for name in TABLES:
         if (table := getattr(result, name)) is not None:
-            table = _as_text(table).assign(simulated=result.provenance["simulated"])
+            table = as_text(table).assign(simulated=result.provenance["simulated"])
             table.to_csv(folder / f"{name}.csv", index=False)
     images = {}
     for name, figure in draw_figures(result):
@@ -57,23 +58,13 @@ def write_result(result: Result, folder: Path | str) -> Path:
     return report
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A leading apostrophe stops a spreadsheet from running a user's label as a formula."""
-    labels = [name for name in ("participant", "difficulty", "level") if name in table]
-    formula = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
-    return table.assign(**{name: table[name].astype(str).str.replace(formula, r"'\1", regex=True) for name in labels})
-
-
 def _report(result: Result, images: dict[str, str]) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["number"] = lambda value, digits: "" if pd.isna(value) else f"{value:z,.{digits}f}"
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     included = result.participants[result.participants["included"]]
-    return template.render(
+    return template("report.html").render(
         **vars(result),
         images=images,
         n_included=len(included),
         n_trials=included["n_trials"].sum(),
         unfitted=result.unfitted,
-        verdict=verdict(result.comparison),
+        verdict=result.verdict,
     )

@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..trials import N_CHOICES
 from ..trials.dataset import Dataset
-from .behaviour import confidence_patterns, contrasts, d_prime
+from .behaviour import condition_means, confidence_patterns, contrasts
+from .counts import counts_of, obstacle
 from .exclusions import RULE_SETS, exclude
+from .sensitivity import sensitivity
 from .settings import Settings
-from .strategies.comparison import FAMILY, MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, aic, compare
-from .strategies.criteria import N_PARAMETERS
-from .strategies.fitting import MIN_TRIALS, Fits, Fitter, GroupModel, counts_of, obstacle
+from .strategies.comparison import FAMILY, MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, compare, verdict
+from .strategies.fitting import Fits, Fitter, GroupModel
 from .strategies.matching import check_design
 
-RESULT_VERSION = 1
+RESULT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Result:
     fits: pd.DataFrame
     contrasts: pd.DataFrame
     patterns: pd.DataFrame
+    conditions: pd.DataFrame
     comparison: pd.DataFrame | None  # None where no strategy was fitted
     matching: pd.DataFrame | None
     provenance: dict[str, Any]
@@ -38,25 +39,41 @@ class Result:
         rows = self.fits[self.fits["note"] != ""]
         return dict(zip(rows["participant"], rows["note"], strict=True))
 
+    @property
+    def verdict(self) -> str:
+        """The main result in a sentence."""
+        if self.provenance["task"] == "digits":
+            return verdict(self.comparison)
+        fitted = self.participants[self.participants["included"]].dropna(subset="meta_d")
+        if fitted.empty:
+            return "These data cannot support a fit of meta-d'."
+        d, meta, ratio = fitted[["d_prime", "meta_d", "m_ratio"]].mean()
+        whose = f"As means over {len(fitted)} participants, " * (len(fitted) > 1)
+        return f"{whose}d' is {d:.2f}, meta-d' is {meta:.2f} and the M-ratio is {ratio:.2f}."
+
 
 def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
-    """Apply the exclusions, describe the behaviour and fit the strategies."""
+    """Apply the exclusions, describe the behaviour and fit the models."""
     settings = settings or Settings()
-    if settings.models:
+    settings = replace(settings, models=(models := settings.models_for(dataset.task)))
+    if models:
         check_design(dataset.trials)
     trials, excluded, notes = dataset.trials, {}, list(dataset.notes)
     if settings.exclusions:
         trials, excluded = exclude(trials, RULE_SETS[settings.exclusions])
         outliers = (~dataset.trials["participant"].isin(excluded)).sum() - len(trials)
         notes.append(f"{settings.exclusions} left out {len(excluded)} participants, then {outliers:,} trials by RT")
-    counts = {str(participant): counts_of(rows) for participant, rows in trials.groupby("participant")}
-    counts = {participant: counts[participant] for participant in sorted(counts, key=_natural)}
-    fitted = [participant for participant, table in counts.items() if settings.models and not obstacle(table)]
+    described = pd.concat([trials, dataset.trials[dataset.trials["participant"].isin(excluded)]])
+    shape = dataset.n_choices, dataset.n_ratings
+    everyone = {str(name): counts_of(rows, *shape) for name, rows in described.groupby("participant")}
+    everyone = {name: everyone[name] for name in sorted(everyone, key=_natural)}
+    counts = {name: table for name, table in everyone.items() if name not in excluded}
+    fitted = [participant for participant, table in counts.items() if models and not obstacle(table)]
 
     fits, comparison, matching, predicted, rtnet = {}, None, None, None, None
     if fitted:
         fitter = Fitter(dataset.images, dataset.practice_images, settings)
-        group = GroupModel(fitter, trials[trials["participant"].isin(fitted)])
+        group = GroupModel(fitter, trials[trials["participant"].isin(fitted)], dataset.n_ratings)
         fits = {participant: group.fit(counts[participant]) for participant in fitted}
         comparison, matching = compare(counts, fits, settings.seed), group.matching()
         predicted, rtnet = group.predict(fits), fitter.describe()
@@ -64,6 +81,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     provenance = {
         "format": "howsure-result",
         "version": RESULT_VERSION,
+        "task": dataset.task,
         "simulated": dataset.simulated,
         "inputs": dataset.inputs,
         "notes": notes,
@@ -74,12 +92,12 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "rtnet": rtnet,
         "software": {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")},
     }
-    described = pd.concat([trials, dataset.trials[dataset.trials["participant"].isin(excluded)]])
     return Result(
-        _participants_table(described, excluded),
-        _fits_table(counts, fits, settings.models),
+        _participants_table(described, everyone, excluded),
+        _fits_table(counts, fits, models, dataset.n_ratings - 1),
         contrasts(patterns),
         patterns,
+        condition_means(trials),
         comparison,
         matching,
         provenance,
@@ -90,36 +108,28 @@ def _natural(participant: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), participant), participant
 
 
-def _participants_table(trials: pd.DataFrame, excluded: Mapping[str, str]) -> pd.DataFrame:
+def _participants_table(
+    trials: pd.DataFrame, counts: Mapping[str, np.ndarray], excluded: Mapping[str, str]
+) -> pd.DataFrame:
     table = trials.groupby("participant").agg(
         n_trials=("correct", "size"), accuracy=("correct", "mean"), mean_confidence=("confidence", "mean")
     )
-    table = table.loc[sorted(table.index, key=_natural)].reset_index()
+    table = table.loc[list(counts)].reset_index().assign(**sensitivity(np.array(list(counts.values()))))
     table.insert(1, "included", ~table["participant"].isin(excluded))
-    known, needs = table["n_trials"] >= MIN_TRIALS, f"{MIN_TRIALS} trials, some right and some wrong"
-    if trials["stimulus"].nunique() < N_CHOICES:  # perhaps a task with fewer choices
-        known, needs = False, "trials of all eight digits"
-    sensitivity = np.where(known, d_prime(table["accuracy"].to_numpy()), np.nan)
-    notes = [
-        (f"excluded: {excluded[participant]}; " if participant in excluded else "")
-        + (f"d' needs {needs}; " if np.isnan(d) else "")
-        + "meta-d' is not fitted to eight choices"
-        for participant, d in zip(table["participant"], sensitivity, strict=True)
-    ]
-    return table.assign(d_prime=sensitivity, meta_d=np.nan, m_ratio=np.nan, note=notes)
+    reasons = table["participant"].map({name: f"excluded: {reason}; " for name, reason in excluded.items()})
+    return table.assign(note=(reasons.astype(object).fillna("") + table["note"]).str.removesuffix("; "))
 
 
-def _fits_table(counts: Mapping[str, np.ndarray], fits: Fits, models: tuple[str, ...]) -> pd.DataFrame:
-    criteria = [f"criterion_{k + 1}" for k in range(N_PARAMETERS)]
+def _fits_table(counts: Mapping[str, np.ndarray], fits: Fits, models: tuple[str, ...], n_criteria: int) -> pd.DataFrame:
+    criteria = [f"criterion_{k + 1}" for k in range(n_criteria)]
     rows = []
     for participant, table in counts.items():
         for name in models:
             fit = fits.get(participant, {}).get(name)
-            numbers = [fit.log_likelihood, *fit.criteria] if fit else [np.nan] * (1 + N_PARAMETERS)
+            numbers = [fit.log_likelihood, fit.aic, *fit.criteria] if fit else [np.nan] * (2 + n_criteria)
             rows.append([participant, name, table.sum(), "" if fit else obstacle(table), *numbers])
-    table = pd.DataFrame(rows, columns=["participant", "model", "n_trials", "note", "log_likelihood", *criteria])
-    score = table["log_likelihood"].to_numpy(float)
-    bic = N_PARAMETERS * np.log(table["n_trials"].to_numpy(float)) - 2 * score
-    table = table.assign(family=FAMILY, n_parameters=N_PARAMETERS, aic=aic(score), bic=bic)
+    table = pd.DataFrame(rows, columns=["participant", "model", "n_trials", "note", "log_likelihood", "aic", *criteria])
+    bic = n_criteria * np.log(table["n_trials"].to_numpy(float)) - 2 * table["log_likelihood"].to_numpy(float)
+    table = table.assign(family=FAMILY, n_parameters=n_criteria, bic=bic)
     first = ["participant", "model", "family", "log_likelihood", "n_parameters", "n_trials", "aic", "bic"]
     return table[[*first, *criteria, "note"]]

@@ -28,7 +28,7 @@ def expand_models(names: Iterable[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    models: tuple[str, ...] = ("strategies",)
+    models: tuple[str, ...] | None = None  # None fits what suits the task
     exclusions: str | None = None  # the name of a set of rules
     lapse: float = LAPSE  # the probability of a choice and a rating made at random
     thresholds: dict[str, float] | None = None  # by instruction, in place of matched ones
@@ -37,7 +37,8 @@ class Settings:
     seed: int = 0  # of the evidence bank and the bootstrap
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "models", expand_models(self.models))
+        if self.models is not None:
+            object.__setattr__(self, "models", expand_models(self.models))
         if self.exclusions not in (None, *RULE_SETS):
             raise InputError(f"There are no exclusions {self.exclusions!r}. Choose from: {', '.join(RULE_SETS)}.")
         if self.evidence not in SUMMED:
@@ -51,3 +52,10 @@ class Settings:
                     "Give a threshold for speed and one for accuracy that is no lower, each one of: "
                     f"{', '.join(map(str, Grid.thresholds))}."
                 )
+
+    def models_for(self, task: str) -> tuple[str, ...]:
+        if task == "digits":
+            return tuple(STRATEGIES) if self.models is None else self.models
+        if self.models:
+            raise InputError("The strategies are for the digit task, and these trials are not. Leave out --models.")
+        return ()

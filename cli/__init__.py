@@ -6,10 +6,13 @@ import sys
 import typer
 
 from . import rtnet
+from .check import check
 from .demo import demo
+from .export import export
 from .fit import fit
 from .live import live
 from .run import run
+from .template import template
 
 BAD_INPUT = 2
 
@@ -20,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, live, fit):
+for command in (demo, template, check, run, live, fit, export):
     app.command()(command)
 app.add_typer(rtnet.app, name="rtnet")
 

@@ -3,59 +3,60 @@
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from enum import StrEnum
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
+
+from .options import TaskName
 
 SEED = 1
 TRIALS_IN_WINDOW = 4
 PACE = 0.01
 
 
-class Task(StrEnum):
-    digits = "digits"
-
-
 def demo(
-    task: Annotated[Task, Option(help="The task to show.")] = Task.digits,
+    task: Annotated[TaskName, Option(help="The task to show.")] = TaskName.digits,
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the session and the report.")] = Path("demo"),
 ) -> None:
     """Run a simulated participant, with a live fit and a report."""
     from ..analysis import Settings
     from ..analysis.output import prepare_folder
     from ..analysis.strategies.fitting import Fitter
-    from ..experiment import NoWindow, Runner, Script, Stopped
-    from ..trials import InputError, Journal, journal_path, load_protocol, lsl
-    from .sessions import simulated_answers
+    from ..experiment import Booking, NoWindow, Runner, Script, Stopped, new_plan
+    from ..stimuli import DRAWN
+    from ..trials import FaceProtocol, InputError, Journal, journal_path, load_protocol, load_rig, lsl
+    from .sessions import with_observer
 
-    protocol = load_protocol(task)
+    protocol, rig = load_protocol(task), load_rig()
+    if isinstance(protocol, FaceProtocol):
+        protocol = protocol.with_images(DRAWN)
     prepare_folder(out)
     paths = (journal_path(out / "data", f"demo-{n}", task) for n in count(1))
     path = next(path for path in paths if not path.exists())
-    lsl.configure()
+    lsl.configure(rig.lsl)
     with ExitStack() as stack:
-        runner = Runner(stack.enter_context(Journal(path)), protocol, path.parent.name, SEED, resume=False)
-        print(f"A simulated Top2Diff observer does the digit task. Its journal is {path}.")
-        answers = simulated_answers(runner, "Top2Diff")
-        # Filling the cache now lets the monitor show a running fit from its start.
-        Fitter(runner.images("main"), runner.images("practice"), Settings())
+        journal = stack.enter_context(Journal(path))
+        what = "the digit task" if task == TaskName.digits else "the face/house task, with drawings for photographs"
+        print(f"A simulated observer does {what}. Its journal is {path}.")
+        plan, observer = with_observer(new_plan(journal, protocol, Booking(path.parent.name, seed=SEED, group=1)), None)
+        runner, header = Runner(journal, plan), plan.header
+        if task == TaskName.digits:
+            Fitter(header.images, header.practice_images, Settings())  # so that the monitor has a fit from its start
         screen = stack.enter_context(ExitStack())
         try:
             from ..experiment.window import Window
 
-            window = screen.enter_context(Window(protocol))
+            window = screen.enter_context(Window(plan.task, rig))
         except InputError as error:
             window = None
             print(f"{str(error).partition('. ')[0]}. The demo goes on without a window.")
-        command = ["live", "--out", str(out), "--session", runner.session, "--log-every", "60", "--exit-at-end"]
+        command = ["live", "--out", str(out), "--session", header.session, "--log-every", "60", "--exit-at-end"]
         monitor = stack.enter_context(subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]))
         stack.enter_context(runner)
         if window:
             with screen, suppress(Stopped):
-                list(runner.run(runner.trials[:TRIALS_IN_WINDOW], window, Script(window, answers, None)))
-        display = NoWindow()
-        list(runner.run(runner.remaining, display, Script(display, answers, PACE)))
+                list(islice(runner.run(window, Script(observer, None)), TRIALS_IN_WINDOW))
+        list(runner.run(NoWindow(), Script(observer, PACE)))
     raise Exit(monitor.returncode)

@@ -1,11 +1,25 @@
-"""The options that `fit` and `live` share."""
+"""The options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import BadParameter, Option
 
-Models = Annotated[str, Option(metavar="LIST", help="Strategies by name, with commas; or `strategies`, or `none`.")]
+
+class TaskName(StrEnum):
+    digits = "digits"
+    faces = "faces"
+
+
+OneTask = Annotated[TaskName | None, Option(help="Take only this task's sessions.")]
+DataFolder = Annotated[Path, Option(metavar="DIR", help="Folder for the journals.")]
+RigFile = Annotated[Path | None, Option(metavar="FILE", help="This room's rig file.  [default: rig.toml, if any]")]
+
+Models = Annotated[
+    str | None,
+    Option(metavar="LIST", help="Strategies by name, with commas; `strategies`; or `none`.  [default: what suits]"),
+]
 Lapse = Annotated[float, Option(metavar="P", help="Probability of a random choice and rating.")]
 Thresholds = Annotated[
     str | None, Option(metavar="SPEED,ACCURACY", help="Fix RTNet's thresholds, such as 3,6, and match noise alone.")
@@ -15,6 +29,10 @@ EnsembleFolder = Annotated[
     Path | None, Option(metavar="DIR", help="Weights from `rtnet train`, in place of the shipped ones.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seed of the RTNet simulation and the bootstrap.")]
+
+
+def parse_models(text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(text.split(","))
 
 
 def parse_thresholds(text: str | None) -> dict[str, float] | None:

@@ -1,27 +1,67 @@
 """Wiring that `run` and `demo` share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tqdm import tqdm
 
-from ..experiment import Runner
-from ..trials import PlannedTrial, Trial
+from ..experiment import Booking, NoPictures, Plan, Runner, new_plan, resumed_plan
+from ..experiment.responders import Observer
+from ..stimuli import DRAWN
+from ..trials import FaceProtocol, InputError, Journal, Levels, Pause, Protocol, Record
 
 
-def simulated_answers(runner: Runner, strategy: str | None) -> dict[PlannedTrial, tuple[int, float, int, float]]:
-    """Answer every planned trial in advance, and mark the session as simulated."""
-    from ..analysis.observer import Observer
-    from ..analysis.settings import strategy_named
+def open_plan(journal: Journal, protocol: Protocol, booking: Booking, resume: bool, built_in: bool) -> Plan:
+    """Under a `built_in` task's name, a session resumes with whatever protocol it stored."""
+    if resume and journal.earlier:
+        return resumed_plan(journal, journal.earlier.header, None if built_in else protocol, booking)
+    if resume and not journal.existed:
+        raise InputError(
+            f"There is no session to resume at {journal.path}. Check the ID, --data and --visit, or leave out --resume."
+        )
+    try:
+        return new_plan(journal, protocol, booking)
+    except NoPictures:
+        if not (booking.simulated and built_in and isinstance(protocol, FaceProtocol)):
+            raise
+        print("The photographs cannot be had, so this simulation uses drawings. A person's session would be refused.")
+        return new_plan(journal, protocol.with_images(DRAWN), booking)
 
-    observer = Observer(strategy_named(strategy or Observer.strategy))
-    answered, runner.observer = observer.respond(runner.trials, runner.seed)
-    answers = answered[["response", "rt", "confidence", "confidence_rt"]].itertuples(index=False, name=None)
-    return dict(zip(runner.trials, answers, strict=True))
+
+def with_observer(plan: Plan, strategy: str | None) -> tuple[Plan, Observer]:
+    """A simulated observer for the plan, and the plan marked as simulated."""
+    header, n_ratings = plan.header, plan.task.protocol.n_ratings
+    if plan.task.protocol.task == "faces":
+        from ..analysis.observers.faces import FaceObserver
+
+        if strategy:
+            raise InputError("--strategy is for the digit task. Leave it out.")
+        observer = FaceObserver(header.seed, n_ratings)
+    else:
+        from ..analysis.observers.digits import DigitObserver, Traits
+        from ..analysis.settings import strategy_named
+
+        earlier = header.observer["strategy"] if header.observer else None
+        traits = Traits(strategy_named(strategy or earlier or Traits.strategy))
+        if earlier not in (None, traits.strategy):
+            raise InputError(
+                f"The session began with a simulated {earlier} observer, and cannot go on with a simulated "
+                f"{traits.strategy} observer. Leave out --strategy."
+            )
+        if n_ratings != len(traits.rating_shares):
+            traits = replace(traits, rating_shares=(1 / n_ratings,) * n_ratings)
+        observer = DigitObserver(traits, plan.trials, header.seed)
+    return replace(plan, header=header.model_copy(update={"observer": header.observer or observer.truth})), observer
 
 
-def with_progress(runner: Runner, trials: Iterable[Trial]) -> None:
-    total = len(runner.trials)
-    for _ in tqdm(
-        trials, total=total, initial=total - len(runner.remaining), unit=" trials", disable=None, leave=False
-    ):
-        pass
+def with_progress(runner: Runner, records: Iterable[Record]) -> None:
+    total = runner.n_done + runner.n_remaining
+    with tqdm(total=total, initial=runner.n_done, unit=" trials", disable=None, leave=False) as bar:
+        for record in records:
+            bar.total = runner.n_done + runner.n_remaining
+            bar.update(runner.n_done - bar.n)
+            if isinstance(record, Levels):
+                levels = ", ".join(f"{name} {level:g}" for name, level in record.estimate.levels.items())
+                bar.write(runner.problem or f"Thresholding {record.status}: {levels}.")
+            elif isinstance(record, Pause):
+                bar.write("Waiting for a recorder to take the howsure-markers stream, as the rig file requires.")

@@ -1,8 +1,22 @@
-"""The digit task and the session runner. `window`, which loads PsychoPy, is imported by name."""
+"""The two tasks, thresholding and the session runner. `window`, which loads PsychoPy, is imported by name."""
 
-from .display import Display, NoWindow, Stopped
+from .display import Display, NoWindow
+from .plans import Booking, NoPictures, Plan, new_plan, resumed_plan
+from .presenter import Stopped
 from .responders import Person, Responder, Script
 from .runner import Runner
-from .schedule import plan_trials
 
-__all__ = ["Display", "NoWindow", "Person", "Responder", "Runner", "Script", "Stopped", "plan_trials"]
+__all__ = [
+    "Booking",
+    "Display",
+    "NoPictures",
+    "NoWindow",
+    "Person",
+    "Plan",
+    "Responder",
+    "Runner",
+    "Script",
+    "Stopped",
+    "new_plan",
+    "resumed_plan",
+]

@@ -18,14 +18,11 @@ class KeyPress(NamedTuple):
     time: float
 
 
-class Stopped(Exception):
-    """Somebody pressed Escape."""
-
-
 class Display(Protocol):
     """A screen with its keyboard. All times are on the LSL clock."""
 
-    def describe(self) -> dict[str, Any] | None: ...
+    def describe(self) -> dict[str, Any] | None:
+        """None where there is no screen, and so nobody at the keys."""
 
     def load(self, pixels: np.ndarray) -> None:
         """Prepare the next stimulus."""
@@ -36,6 +33,9 @@ class Display(Protocol):
 
     def hold(self, until: float) -> None:
         """Keep the scene, and return when the next flip will be the nearest to `until`."""
+
+    def dropped_frames(self) -> int | None:
+        """Since the fixation cross appeared."""
 
     def presses(self) -> list[KeyPress]:
         """Keys that went down since the last call, oldest first. A key may come again, with the same time."""
@@ -56,6 +56,9 @@ class NoWindow:
 
     def hold(self, until: float) -> None:
         pass
+
+    def dropped_frames(self) -> None:
+        return None
 
     def presses(self) -> list[KeyPress]:
         return []

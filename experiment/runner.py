@@ -1,165 +1,170 @@
-"""The session runner: each trial is shown, then stored, then streamed."""
+"""The session runner: practice, thresholding and the main blocks. Each trial is shown, then stored, then streamed."""
 
+import itertools
 import platform
-import secrets
-import uuid
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import datetime
 from importlib import metadata
-from typing import Any, Self
+from typing import Literal, Self
 
-from ..stimuli import fingerprint, noisy_digit
-from ..trials import End, Header, InputError, Journal, PlannedTrial, Protocol, Record, Start, Trial
+from ..trials import End, Journal, Levels, Pause, PlannedTrial, Record, Session, Start, Trial
 from ..trials.sender import Sender
-from .display import Display, Picture, Stopped
+from .display import Display
+from .plans import Plan
+from .presenter import Presenter, Stopped
 from .responders import Responder
-from .schedule import plan_trials
+from .staircase import Staircase
 
-GOODBYE_TIME = 2.0
-
-
-def _now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+Verdict = Literal["accepted", "rejected"]
+_VERDICT_KEYS: dict[str, Verdict] = {"c": "accepted", "r": "rejected"}  # in the same place on most layouts
 
 
 class Runner:
-    """Plans a session or what remains of one. As a context manager, it holds the streams open."""
+    """Runs a session or what remains of one. As a context manager, it holds the streams open."""
 
-    def __init__(self, journal: Journal, protocol: Protocol, participant: str, seed: int | None, resume: bool) -> None:
-        earlier, path = journal.earlier, journal.path
-        if resume and not earlier:
-            raise InputError(
-                f"There is no session to resume at {path}. Check the ID and --data, or leave out --resume."
-            )
-        if earlier and not resume:
-            raise InputError(f"{path} already holds a session. Go on with it with --resume, or use another ID.")
-        if earlier:
-            if protocol.model_dump(mode="json") != earlier.header.protocol or seed not in (None, earlier.header.seed):
-                raise InputError(f"{path} began with another protocol or seed. Resume it with the same ones.")
-            seed = earlier.header.seed
-        self.seed = secrets.randbits(31) if seed is None else seed
-        self.trials = plan_trials(protocol, self.seed)
-        self._journal, self._protocol, self._participant = journal, protocol, participant
-        self._done = {(trial.phase, trial.trial) for trial in earlier.trials} if earlier else set()
-        self.session = earlier.header.session if earlier else uuid.uuid4().hex[:12]
-        self.observer: dict[str, Any] | None = None  # set before entering, for a simulated session
-        if not self.remaining:
-            raise InputError(f"{path} is complete, so there is nothing to resume. Use another ID for a new session.")
+    def __init__(self, journal: Journal, plan: Plan, require_recorder: bool = False) -> None:
+        self._journal, self._header, self._task = journal, plan.header, plan.task
+        self._protocol, self._require_recorder = plan.task.protocol, require_recorder
+        past = journal.earlier or Session(plan.header)
+        done = {(trial.phase, trial.trial) for trial in past.trials}
+        self._todo = deque(trial for trial in plan.trials if (trial.phase, trial.trial) not in done)
+        self._n_blocks = plan.trials[-1].block
+        self._after_gap = journal.earlier is not None
+        self.n_done, self.levels, self.outcome = len(done), past.levels, past.outcome
+        if self.levels is None:
+            self._restore_thresholding(past)
 
     @property
-    def remaining(self) -> list[PlannedTrial]:
-        return [trial for trial in self.trials if (trial.phase, trial.trial) not in self._done]
+    def complete(self) -> bool:
+        return not self._todo
 
-    def images(self, phase: str) -> list[int]:
-        return sorted({trial.image for trial in self.trials if trial.phase == phase})
+    @property
+    def n_remaining(self) -> int:
+        """At most, as thresholding may stop early."""
+        unsettled = self._protocol.thresholding.max_trials - self._staircase.n_trials if self.levels is None else 0
+        return len(self._todo) + unsettled
+
+    @property
+    def problem(self) -> str:
+        """What the experimenter has to decide on, or "" if there is nothing."""
+        if not self.outcome or self.outcome.status != "undecided":
+            return ""
+        levels = ", ".join(f"{name} {level:g}" for name, level in self.outcome.estimate.levels.items())
+        return f"{self.outcome.problem} The best {self._protocol.level_name} levels found: {levels}."
 
     def __enter__(self) -> Self:
-        earlier = self._journal.earlier
-        header = earlier.header if earlier else self._new_header()
-        if _identity(header.observer) != _identity(self.observer):
-            raise InputError(
-                f"{self._journal.path} began with {_identity(header.observer)}, and cannot go on with "
-                f"{_identity(self.observer)}. Resume it with the same options."
-            )
         with ExitStack() as stack:
-            self._sender = stack.enter_context(Sender(header, self._journal))
-            if not earlier:
-                self._store(header)
+            self._sender = stack.enter_context(Sender(self._header, self._journal))
+            if not self._journal.next_record:
+                self._store(self._header)
             self._streams = stack.pop_all()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         with self._streams:
             if error_type in (None, Stopped, KeyboardInterrupt):
-                self._store(End(record=self._journal.next_record, time=_now(), complete=not self.remaining))
+                self._store(End(record=self._journal.next_record, complete=self.complete))
 
-    def run(self, trials: Sequence[PlannedTrial], display: Display, responder: Responder) -> Iterator[Trial]:
-        """Run the trials with their instructions and breaks, and yield each one once it is safe on disk."""
-        text, screen = self._protocol.text, display.describe()
+    def run(self, display: Display, responder: Responder, verdict: Verdict | None = None) -> Iterator[Record]:
+        """Yield each record after the first once it is safe on disk, pauses by key aside.
+
+        `verdict` is the experimenter's on a run of thresholding that had ended with a problem.
+        """
+        screen = display.describe()
         software = {name: metadata.version(name) for name in ["howsure", "pylsl"] + ["psychopy-lib"] * bool(screen)}
         software["platform"] = platform.platform()
-        self._store(Start(record=self._journal.next_record, time=_now(), screen=screen, software=software))
+        self._store(Start(record=self._journal.next_record, screen=screen, software=software))
+        if verdict and self.problem:
+            yield self._decide(verdict)
+        self._presenter = presenter = Presenter(self._task, display, responder, self._sender, self._paused)
+        if self._require_recorder and not self._sender.recorded:
+            yield self._store(Pause(record=self._journal.next_record, reason="recorder"))
+            presenter.wait_for(self._task.text("recorder"), lambda: self._sender.recorded)
+        presenter.say(self._task.text("welcome"))
+        yield from self._planned("practice")
+        while self.levels is None:
+            if not self.problem:
+                yield from self._threshold()
+            elif screen is None:
+                raise Stopped
+            else:
+                choices = "R repeats thresholding, C continues with these levels, and Escape ends the session."
+                page = "\n\n".join([self._task.text("experimenter"), self.problem, choices])
+                yield self._decide(_VERDICT_KEYS[presenter.ask(page, _VERDICT_KEYS)])
+        yield from self._planned("main")
+        presenter.goodbye()
 
-        def say(*paragraphs: str) -> None:
-            responder.proceed(display.show("\n\n".join([*paragraphs, text.proceed])))
+    def _planned(self, phase: str) -> Iterator[Trial]:
+        text, block = self._task.text, None
+        while self._todo and (planned := self._todo[0]).phase == phase:
+            if phase == "practice":
+                if block is None:
+                    self._presenter.say(text("practice"))
+            else:
+                planned = self._task.at_level(planned, planned.difficulty, (self.levels or {})[planned.difficulty])
+                if planned.block != block:
+                    count = text("block", block=planned.block, blocks=self._n_blocks)
+                    self._presenter.say(text("rest" if block else "main"), count, text(planned.instruction))
+            block = planned.block
+            yield from self._run_trial(planned)
 
-        say(text.welcome)
-        block = None
-        for planned in trials:
-            if planned.block != block:
-                say(*self._introduction(planned, after_break=bool(block)))
-                block = planned.block
-            trial = self._run_trial(planned, display, responder)
-            self._store(trial)
-            self._done.add((trial.phase, trial.trial))
-            if trial.phase == "practice":
-                feedback = text.correct if trial.response == trial.stimulus else text.wrong
-                shown = display.show(feedback.replace("{digit}", str(trial.stimulus)))
-                display.hold(shown + self._protocol.timing.feedback)
-            yield trial
-        if not self.remaining:
-            display.hold(display.show(text.goodbye) + GOODBYE_TIME)
+    def _threshold(self) -> Iterator[Record]:
+        staircase, introduced = self._staircase, False
+        while not staircase.finished:
+            if not introduced or staircase.n_trials % self._protocol.thresholding.break_every == 0:
+                self._presenter.say(self._task.text("rest" if introduced else "thresholding"))
+                introduced = True
+            yield from self._run_trial(self._task.at_level(next(self._supply), *staircase.next_trial()))
+        status = "undecided" if staircase.problem else "converged"
+        record = self._journal.next_record
+        yield self._settle(Levels(record=record, status=status, estimate=staircase.estimate, problem=staircase.problem))
 
-    def _run_trial(self, planned: PlannedTrial, display: Display, responder: Responder) -> Trial:
-        text = self._protocol.text
-        pixels = noisy_digit(planned.image, planned.noise_level, planned.noise_seed)
-        display.load(pixels)
-
-        def mark(event: str, at: float, **details: object) -> float:
-            self._sender.mark(event, at, phase=planned.phase, trial=planned.trial, **details)
-            return at
-
-        fixation_onset = mark("fixation", display.show(Picture.FIXATION))
-        display.hold(fixation_onset + planned.fixation)
-        onset = mark("stimulus", display.show(Picture.STIMULUS), stimulus=planned.stimulus)
-        display.hold(onset + self._protocol.timing.stimulus)
-        offset = mark("stimulus_off", display.show(text.choice))
-        choice = responder.choose(planned, onset)
-        mark("response", choice.time, response=choice.value)
-        rating = responder.rate(planned, mark("confidence_prompt", display.show(text.confidence)))
-        mark("confidence", rating.time, confidence=rating.value)
-        return Trial(
-            **vars(planned),
-            record=self._journal.next_record,
-            fingerprint=fingerprint(pixels),
-            response=choice.value,
-            confidence=rating.value,
-            rt=choice.rt,
-            confidence_rt=rating.rt,
-            response_key=choice.key,
-            confidence_key=rating.key,
-            fixation_onset=fixation_onset,
-            stimulus_onset=onset,
-            stimulus_offset=offset,
+    def _decide(self, verdict: Verdict) -> Levels:
+        estimate, problem = self._staircase.estimate, self._staircase.problem
+        return self._settle(
+            Levels(record=self._journal.next_record, status=verdict, estimate=estimate, problem=problem)
         )
 
-    def _introduction(self, first: PlannedTrial, after_break: bool) -> list[str]:
-        text = self._protocol.text
-        if first.phase == "practice":
-            return [text.practice]
-        count = text.block.replace("{block}", str(first.block)).replace("{blocks}", str(self.trials[-1].block))
-        return [text.rest if after_break else text.main, count, getattr(text, first.instruction)]
+    def _settle(self, outcome: Levels) -> Levels:
+        self._store(outcome)
+        self.outcome = outcome
+        if outcome.status == "rejected":
+            self._staircase = Staircase(self._protocol)
+        elif outcome.status != "undecided":
+            self.levels = outcome.estimate.levels
+        return outcome
 
-    def _store(self, record: Record) -> None:
+    def _restore_thresholding(self, past: Session) -> None:
+        trials = [trial for trial in past.trials if trial.phase == "thresholding"]
+        self._supply = itertools.islice(
+            self._task.thresholding(self._header.seed), trials[-1].trial if trials else 0, None
+        )
+        self._staircase = Staircase(self._protocol)
+        for trial in past.latest_run:
+            self._staircase.update(trial.level, trial.correct)
+
+    def _run_trial(self, planned: PlannedTrial) -> Iterator[Trial]:
+        self._journal.check_space()
+        measured = self._presenter.trial(planned)
+        correct = measured["response"] == planned.stimulus
+        if planned.phase == "thresholding":
+            self._staircase.update(planned.level, correct)
+            measured["estimate"] = self._staircase.estimate
+        context = {"record": self._journal.next_record, "after_gap": self._after_gap, "recorded": self._sender.recorded}
+        self._store(trial := Trial.model_validate(vars(planned) | measured | context))
+        self._after_gap, self.n_done = False, self.n_done + 1
+        if planned.phase != "thresholding":
+            self._todo.popleft()
+        wanted = getattr(self._protocol.feedback, planned.phase)
+        self._presenter.follow_up(self._task.feedback(planned.stimulus, correct) if wanted else None)
+        yield trial
+
+    def _paused(self) -> None:
+        self._after_gap = True
+        self._store(Pause(record=self._journal.next_record, reason="key"))
+
+    def _store(self, record: Record) -> Record:
         self._journal.append(record)
         self._sender.send(record)
-
-    def _new_header(self) -> Header:
-        return Header(
-            record=0,
-            session=self.session,
-            participant=self._participant,
-            created=_now(),
-            seed=self.seed,
-            protocol=self._protocol.model_dump(mode="json"),
-            images=self.images("main"),
-            practice_images=self.images("practice"),
-            n_trials=self.trials[-1].trial,
-            block_length=self._protocol.design.block_length,
-            observer=self.observer,
-        )
-
-
-def _identity(observer: dict[str, Any] | None) -> str:
-    return f"a simulated {observer['strategy']} observer" if observer else "a person"
+        return record

@@ -1,11 +1,15 @@
 """Image sets and their degradation: seed in, pixels out."""
 
+from .face_house import DRAWN, HAXBY, ImageSet
 from .mnist import DIGITS, Digits, choose_images, task_digits, task_pool, training_digits
 from .noise import fingerprint, noisy_digit
 
 __all__ = [
     "DIGITS",
+    "DRAWN",
+    "HAXBY",
     "Digits",
+    "ImageSet",
     "choose_images",
     "fingerprint",
     "noisy_digit",

@@ -2,13 +2,14 @@
 
 import gzip
 import hashlib
-import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .downloads import public_files
 
 DIGITS = (1, 2, 3, 4, 5, 6, 7, 8)
 
@@ -56,26 +57,8 @@ def choose_images(per_digit: int, seed: int) -> np.ndarray:
 
 def training_digits() -> Digits:
     """The training images of 1-8, from HOWSURE_DATA if it is set, or else downloaded on first use."""
-    images, labels = (gzip.decompress(_training_file(name).read_bytes()) for name in _TRAINING_FILES)
+    images, labels = (gzip.decompress(path.read_bytes()) for path in public_files("mnist", _MIRROR, _TRAINING_FILES))
     images = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 28, 28)
     labels = np.frombuffer(labels, np.uint8, offset=8).astype(np.int64)
     wanted = np.isin(labels, DIGITS)
     return Digits(images[wanted], labels[wanted])
-
-
-def _training_file(name: str) -> Path:
-    import pooch  # slow to import, and only training needs it
-
-    if folder := os.environ.get("HOWSURE_DATA"):
-        path = Path(folder, "mnist", name)
-        if not path.is_file() or pooch.file_hash(str(path)) != _TRAINING_FILES[name]:
-            raise OSError(f"{path} is missing or damaged. Copy it there, or unset HOWSURE_DATA to download it.")
-        return path
-    try:
-        downloads = pooch.os_cache("howsure") / "mnist"
-        return Path(pooch.retrieve(_MIRROR + name, _TRAINING_FILES[name], name, downloads, progressbar=True))
-    except (OSError, ValueError) as error:
-        raise OSError(
-            f"Could not download {_MIRROR}{name}. Check the connection, or set HOWSURE_DATA to a folder "
-            f"that holds mnist/{name}."
-        ) from error

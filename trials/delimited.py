@@ -14,7 +14,11 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .protocol import DIFFICULTIES, INSTRUCTIONS, N_CHOICES, N_IMAGES, N_RATINGS
+from .protocol import TASKS
+from .records import N_IMAGES
+from .sections import DIFFICULTIES, INSTRUCTIONS, MAX_RATINGS
+
+USUAL_RATINGS = 4
 
 # Each role's usual column names. The role's own name wins where a file has several.
 ROLES = {
@@ -28,9 +32,8 @@ ROLES = {
     "instruction": ("instruction", "sat"),
     "image": ("image", "mnist_index"),
 }
-_FLAGS = {"phase": ("phase",), "simulated": ("simulated",)}
+_FLAGS = {"phase": ("phase",), "simulated": ("simulated",), "task": ("task",), "n_ratings": ("n_ratings",)}
 _REQUIRED = ("participant", "stimulus", "response", "confidence")
-_SCALES = {"stimulus": N_CHOICES, "response": N_CHOICES, "confidence": N_RATINGS, "image": N_IMAGES}
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
 _TRUTH = {"1": 1, "1.0": 1, "1,0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "0,0": 0, "false": 0, "no": 0}
 _SYNONYMS = {"hard": "difficult", "speed focus": "speed", "accuracy focus": "accuracy"}
@@ -77,17 +80,25 @@ class _Cells:
         return values
 
 
-def read_delimited(path: Path, content: bytes, columns: Mapping[str, str]) -> tuple[pd.DataFrame, list[str]]:
-    """The trials, with columns named by role, and notes on how the file was read."""
+def read_delimited(
+    path: Path, content: bytes, columns: Mapping[str, str], task: str | None
+) -> tuple[pd.DataFrame, list[str], str, int]:
+    """The trials with columns named by role, notes on how the file was read, its task and its number of ratings."""
     cells = _split(path, content, columns)
     notes = ["columns " + ", ".join(f"{role}={name}" for role, name in cells.names.items())]
     if absent := [role for role in ("difficulty", "instruction") if role not in cells.names]:
         notes.append(f"no column for {' or '.join(absent)}, so all trials count as one level")
     text = cells.text
+    phase, named = (text.get(name, pd.Series("", text.index)).str.lower() for name in ("phase", "task"))
+    if len(ours := set(named) & set(TASKS)) > 1 and not task:
+        raise InputError(f"{path} holds both tasks. Choose one with --task digits or --task faces.")
+    task = task or next(iter(ours), "digits")
     drops = {
         "that repeat the header": text.stimulus == cells.names["stimulus"],
         "that are not trials": text[["stimulus", "response", "confidence"]].isna().all(axis=1),
-        "of practice": text.get("phase", pd.Series("", text.index)).str.lower() == "practice",
+        "of practice": phase == "practice",
+        "of thresholding": phase == "thresholding",
+        "of the other task": named.isin(set(TASKS) - {task}),
         "with no response or rating": text.response.isna() | text.confidence.isna(),
     }
     keep = pd.Series(True, text.index)
@@ -96,7 +107,17 @@ def read_delimited(path: Path, content: bytes, columns: Mapping[str, str]) -> tu
             notes.append(f"dropped {count:,} rows {reason}")
         keep &= ~dropped
     cells.text = text[keep]
-    return _interpret(cells), notes
+    n_ratings = _rating_scale(cells)
+    return _interpret(cells, TASKS[task].n_choices, n_ratings), notes, task, n_ratings
+
+
+def _rating_scale(cells: _Cells) -> int:
+    if "n_ratings" not in cells.text or cells.text.empty:
+        return USUAL_RATINGS
+    stated = cells.numbers("n_ratings")
+    cells.refuse("n_ratings", ~stated.isin(range(2, MAX_RATINGS + 1)), f"Give a whole number from 2 to {MAX_RATINGS}.")
+    cells.refuse("n_ratings", stated != stated.iloc[0], "Earlier lines have another scale. Fit them apart.")
+    return int(stated.iloc[0])
 
 
 def _split(path: Path, content: bytes, columns: Mapping[str, str]) -> _Cells:
@@ -163,12 +184,13 @@ def _find_columns(
     return positions
 
 
-def _interpret(cells: _Cells) -> pd.DataFrame:
-    trials = cells.text.drop(columns="phase", errors="ignore")
+def _interpret(cells: _Cells, n_choices: int, n_ratings: int) -> pd.DataFrame:
+    trials = cells.text.drop(columns=["phase", "task", "n_ratings"], errors="ignore")
     for role in ("participant", "stimulus", "image", "difficulty", "instruction", "simulated"):
         if role in trials:
             cells.refuse(role, trials[role].isna(), "Fill it in, or delete the row.")
-    for role, highest in _SCALES.items():
+    scales = {"stimulus": n_choices, "response": n_choices, "confidence": n_ratings, "image": N_IMAGES}
+    for role, highest in scales.items():
         if role in trials:
             values = cells.numbers(role)
             remedy = f"That is off the scale: correct it to a whole number from 1 to {highest}."

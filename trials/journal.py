@@ -1,27 +1,42 @@
 """The journal: a session's record on disk, one JSON line at a time, only ever appended to."""
 
+import errno
+import io
 import os
 import re
-from contextlib import ExitStack, suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 
 from .errors import InputError
-from .records import Record, Session, parse_header
+from .records import Header, Record, parse_header
+from .session import Session
+
+SPARE_BYTES = 100_000  # with less free, a trial might be answered and then find no room
 
 # Safe on every system: Windows drops a final dot, and reserves the names of devices.
 _FOLDER_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w.-]{0,63}(?<!\.)", re.IGNORECASE)
 
 
-def journal_path(data: Path, participant: str, task: str) -> Path:
+def journal_path(data: Path, participant: str, task: str, visit: int = 1) -> Path:
     if not _FOLDER_NAME.fullmatch(participant):
         raise InputError(
             f"The participant ID {participant!r} cannot be a folder's name. "
             "Use up to 64 letters, digits, hyphens and underscores."
         )
-    return data / participant / f"{task}.jsonl"
+    for folder in data.glob("*/"):
+        if folder.name != participant and folder.name.casefold() == participant.casefold():
+            raise InputError(f"{folder} differs from {participant} only in case. Type that ID, or use a distinct one.")
+    return data / participant / (f"{task}.jsonl" if visit == 1 else f"{task}-{visit}.jsonl")
+
+
+def images_path(journal: Path) -> Path:
+    """Where a face/house session keeps its pictures."""
+    return journal.with_suffix(".images.npz")
 
 
 def read_journal(path: Path | str) -> Session:
@@ -37,8 +52,23 @@ def parse_journal(content: bytes, source: str) -> Session:
     return session
 
 
+def _is_torn_header(stored: bytes) -> bool:
+    """A power cut can also leave zeros in place of the text."""
+    start = b'{"record":0,"kind":"header"'
+    return b"\n" not in stored and start.startswith(stored.rstrip(b"\0")[: len(start)])
+
+
+def _write(file: io.FileIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) :]
+    os.fsync(file.fileno())
+
+
 class Journal:
-    """The one writer of a journal, as a context manager. `earlier` holds what the file already had."""
+    """The one writer of a journal, as a context manager.
+
+    `earlier` holds what the file already had. `existed` is true also where a runner died before its header was whole.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -50,8 +80,11 @@ class Journal:
                 stack.enter_context(FileLock(self.path.with_suffix(".lock"), blocking=False))
             except Timeout:
                 raise InputError(f"Another howsure is writing {self.path}. Close it, or use another ID.") from None
+            self.existed = self.path.exists()
             self._file = stack.enter_context(self.path.open("ab", buffering=0))
             stored = self.path.read_bytes()
+            if _is_torn_header(stored):
+                self._file.truncate(len(stored := b""))
             self.earlier = parse_journal(stored, str(self.path)) if stored else None
             self.next_record = self.earlier.last + 1 if self.earlier else 0
             self._pending = b"\n" if stored and not stored.endswith(b"\n") else b""  # closes a torn line
@@ -60,20 +93,32 @@ class Journal:
 
     def append(self, record: Record) -> None:
         """Return only once the record is on the disk itself."""
-        data = self._pending + record.model_dump_json().encode() + b"\n"
-        try:
-            while data:
-                data = data[self._file.write(data) :]
-            os.fsync(self._file.fileno())
-            if record.record == 0 and os.name == "posix":
+        with self._writing():
+            _write(self._file, self._pending + record.model_dump_json().encode() + b"\n")
+            if isinstance(record, Header) and os.name == "posix":
                 self._sync_folders()
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. Earlier trials are safe. "
-                "Free some space or reconnect the disk, then run the same command with --resume."
-            ) from error
         self._pending = b""
         self.next_record = record.record + 1
+
+    def store_images(self, content: bytes) -> None:
+        with self._writing(), images_path(self.path).open("wb", buffering=0) as file:
+            _write(file, content)
+
+    def check_space(self) -> None:
+        with self._writing():
+            if shutil.disk_usage(self.path.parent).free < SPARE_BYTES:
+                raise OSError(errno.ENOSPC, "The disk is full")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            again = "the same command with --resume" if self.next_record else "the same command again"
+            raise InputError(
+                f"Cannot write to {self.path}: {error.strerror}. Earlier trials are safe. "
+                f"Free some space or reconnect the disk, then run {again}."
+            ) from error
 
     def _sync_folders(self) -> None:
         """A power cut can lose a synced file whose new folder entries were not synced too."""
@@ -90,5 +135,6 @@ class Journal:
             # The session never began, so its ID stays free.
             with suppress(OSError):
                 self.path.unlink()
+                images_path(self.path).unlink(missing_ok=True)
                 self.path.with_suffix(".lock").unlink(missing_ok=True)
                 self.path.parent.rmdir()

@@ -1,118 +1,129 @@
 """Protocols: every setting of a task, from a TOML file."""
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import model_validator
 
+from . import sections
 from .errors import InputError
+from .settings import Settings, built_in, overlay, read_toml, validate
 
-N_CHOICES = 8
-N_RATINGS = 4
-N_IMAGES = 10_000  # in the MNIST test set
-DIFFICULTIES: tuple[str, ...] = ("easy", "difficult")
-INSTRUCTIONS: tuple[str, ...] = ("speed", "accuracy")
-
-_DIGITS_PROTOCOL = Path(__file__).with_name("digits.toml")
-Seconds = Annotated[float, Field(gt=0, le=60)]
+PROTOCOL_VERSION = 2
+BUILT_IN_IMAGES = ("haxby2001", "drawn")
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class _Protocol(Settings):
+    n_choices: ClassVar[int]
+    level_name: ClassVar[str]  # what sets the difficulty
 
-
-class Design(_Settings):
-    # The rarest digit has 892 test images, and the analysis needs hundreds that the task did not use.
-    images_per_digit: int = Field(ge=1, le=120)
-    showings: int = Field(ge=1, le=20)
-    block_length: int = Field(ge=2, multiple_of=2)
-    practice_trials: int = Field(ge=0, le=400)
-    image_seed: int = Field(ge=0)
+    version: Literal[2]
+    thresholding: sections.Thresholding
+    timing: sections.Timing
+    feedback: sections.Feedback
+    counterbalance: sections.Counterbalance
 
     @property
-    def images_per_instruction(self) -> int:
-        return self.images_per_digit * N_CHOICES * len(DIFFICULTIES)
+    def levels(self) -> dict[str, float]:
+        """By difficulty: those of practice, and of the main blocks where nothing replaces them."""
+        return getattr(self, self.level_name).model_dump()
+
+    def shareable(self) -> dict[str, Any]:
+        """The settings as they go into a journal and over LSL."""
+        return self.model_dump(mode="json")
 
     @model_validator(mode="after")
-    def _fill_whole_blocks(self) -> Self:
-        if self.images_per_instruction % self.block_length:
-            raise ValueError(f"block_length must divide the {self.images_per_instruction} images of one instruction")
+    def _aim_above_chance(self) -> Self:
+        if self.thresholding.difficult < (lowest := 1 / self.n_choices + 0.05):
+            raise ValueError(f"thresholding.difficult must be {lowest:g} or more, to stand clear of chance")
         return self
 
 
-class Noise(_Settings):
-    easy: float = Field(ge=0, le=100)
-    difficult: float = Field(ge=0, le=100)
+class DigitProtocol(_Protocol):
+    n_choices = sections.N_DIGITS
+    level_name = "noise"
 
-    @model_validator(mode="after")
-    def _easy_is_easier(self) -> Self:
-        if self.easy > self.difficult:
-            raise ValueError("easy must not have more noise than difficult")
-        return self
-
-
-class Timing(_Settings):
-    fixation: tuple[Seconds, Seconds]
-    stimulus: Seconds
-    feedback: Seconds
-
-
-class Stimulus(_Settings):
-    height: float = Field(gt=0, le=1)
-
-
-class Text(_Settings):
-    welcome: str
-    practice: str
-    main: str
-    rest: str
-    block: str
-    speed: str
-    accuracy: str
-    proceed: str
-    choice: str
-    confidence: str
-    correct: str
-    wrong: str
-    goodbye: str
-
-
-class Protocol(_Settings):
-    version: Literal[1]
     task: Literal["digits"]
-    design: Design
-    noise: Noise
-    timing: Timing
-    stimulus: Stimulus
-    text: Text
+    design: sections.DigitDesign
+    noise: sections.Noise
+    stimulus: sections.Stimulus
+    keys: sections.DigitKeys
+    text: sections.DigitText
+
+    @property
+    def n_ratings(self) -> int:
+        return len(self.keys.confidence)
+
+    @model_validator(mode="after")
+    def _tell_the_keys(self) -> Self:
+        if self.counterbalance.keys and not all(name in self.text.confidence for name in ("{lowest}", "{highest}")):
+            raise ValueError("with counterbalanced keys, text.confidence must hold {lowest} and {highest}")
+        return self
+
+
+class FaceProtocol(_Protocol):
+    n_choices = 2
+    level_name = "contrast"
+
+    task: Literal["faces"]
+    design: sections.FaceDesign
+    contrast: sections.Contrast
+    stimulus: sections.FaceStimulus
+    keys: sections.FaceKeys
+    text: sections.FaceText
+
+    @property
+    def n_ratings(self) -> int:
+        return len(self.text.ratings)
+
+    def with_images(self, images: str) -> Self:
+        return self.model_copy(update={"stimulus": self.stimulus.model_copy(update={"images": images})})
+
+    def shareable(self) -> dict[str, Any]:
+        """A folder's path may hold somebody's name, so it is left out."""
+        shared = self if self.stimulus.images in BUILT_IN_IMAGES else self.with_images("own")
+        return shared.model_dump(mode="json")
+
+    @model_validator(mode="after")
+    def _tell_the_keys(self) -> Self:
+        if len(self.keys.answer) != 2 * self.n_ratings:
+            raise ValueError(f"keys.answer needs {2 * self.n_ratings} keys, two for each of text.ratings")
+        if self.counterbalance.keys and "{keys}" not in self.text.welcome:
+            raise ValueError("with counterbalanced keys, text.welcome must hold {keys}")
+        if self.thresholding.highest > 0.5:
+            raise ValueError("thresholding.highest must be 0.5 or less, or the picture would be clipped")
+        return self
+
+
+Protocol = DigitProtocol | FaceProtocol
+TASKS: dict[str, type[Protocol]] = {"digits": DigitProtocol, "faces": FaceProtocol}
+
+# What version 1 meant where it was silent.
+_VERSION_1 = {
+    "thresholding": {"enabled": False},
+    "stimulus": {"height": 0.2},
+    "text": {"main": "The main task starts now. There is no feedback."},
+}
+
+
+def parse_protocol(settings: dict[str, Any], source: object) -> Protocol:
+    """Settings of any released version, over the task's built-in ones."""
+    task, version = str(settings.get("task")), settings.get("version")
+    if task not in TASKS:
+        raise InputError(f'{source} names no task. Put task = "digits" or task = "faces" at its top.')
+    if isinstance(version, int) and version > PROTOCOL_VERSION:
+        raise InputError(f"{source} is for a newer howsure. Upgrade howsure to use it.")
+    if version == 1:
+        settings = (overlay(_VERSION_1, settings) if task == "digits" else settings) | {"version": 2}
+    return validate(TASKS[task], task, settings, source)
 
 
 def load_protocol(name: str | Path) -> Protocol:
-    """The built-in protocol "digits", or a TOML file whose settings replace the built-in ones."""
-    path = _DIGITS_PROTOCOL if name == "digits" else Path(name)
+    """The built-in protocol "digits" or "faces", or a TOML file whose settings replace the built-in ones."""
+    path = built_in(str(name)) if name in TASKS else Path(name)
     if not path.is_file():
-        raise InputError(f"There is no task or protocol file {name}. Give `digits` or the path of a TOML file.")
-    try:
-        settings = _read_toml(path)
-        for section, defaults in _read_toml(_DIGITS_PROTOCOL).items():
-            if isinstance(defaults, dict) and isinstance(given := settings.get(section, {}), dict):
-                settings[section] = defaults | given
-        return Protocol.model_validate(settings)
-    except ValidationError as error:
-        raise InputError(
-            f"{path}: {_first_problem(error)}. Correct the file; {_DIGITS_PROTOCOL} is an example."
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct it, and save it as UTF-8.") from None
-
-
-def _first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    where = ".".join(map(str, problem["loc"]))
-    reason = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return f"{where}: {reason}".removeprefix(": ").replace("Value error, ", "")
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        raise InputError(f"There is no task or protocol file {name}. Give digits, faces or the path of a TOML file.")
+    protocol = parse_protocol(read_toml(path), path)
+    if isinstance(protocol, FaceProtocol) and protocol.stimulus.images not in BUILT_IN_IMAGES:
+        return protocol.with_images(str(path.resolve().parent / Path(protocol.stimulus.images).expanduser()))
+    return protocol

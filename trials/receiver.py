@@ -1,4 +1,4 @@
-"""The monitor's side of LSL: find one session, and collect all its records however late we join."""
+"""The monitor's side of LSL: find sessions, and collect all of one's records however late we join."""
 
 import threading
 import time
@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 from pylsl import util as lsl_errors
 
-from . import lsl
-from .errors import InputError
+from . import lsl, streams
 from .lsl import pylsl
-from .records import Header, Session, parse_header
+from .records import Header, parse_header
+from .session import Session
 
 SEARCH_TIME = 0.7  # discovery takes up to half a second
 CONNECT_TIME = 3.0
 RETRY_TIME = 3.0
+SILENCE_TIME = 8.0  # a pulled cable or a hung runner raises no error, but stops answering searches
 _GONE = (lsl_errors.LostError, lsl_errors.TimeoutError)
 
 
@@ -25,44 +26,43 @@ def _inlet(info: pylsl.StreamInfo) -> pylsl.StreamInlet:
     return pylsl.StreamInlet(info, recover=False, as_numpy=True)
 
 
-class _Offer(NamedTuple):
+class Offer(NamedTuple):
+    """A session that is running now."""
+
     header: Header
     first_record: int  # of this run of the session; an earlier run may have left an end record before it
-    trials: pylsl.StreamInlet
-    backlog: pylsl.StreamInlet
+    damaged_records: int  # that the runner's journal cannot supply
+    trials: pylsl.StreamInfo
+    backlog: pylsl.StreamInfo
 
 
-def _offers() -> Iterator[_Offer]:
-    query = f"name='{lsl.TRIALS}' or name='{lsl.BACKLOG}'"
-    streams = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
-    for source_id, info in streams.items():
-        if backlog := streams.get(f"{source_id}-backlog"):
+def find_sessions() -> tuple[list[Offer], list[str]]:
+    """The running sessions, and what is wrong with any other stream that bears our name."""
+    lsl.configure()
+    query = f"name='{streams.TRIALS}' or name='{streams.BACKLOG}'"
+    found = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
+    offers, faults = [], []
+    for source_id, info in sorted(found.items()):
+        if backlog := found.get(f"{source_id}-backlog"):
             with suppress(*_GONE):
-                trials = _inlet(info)
-                described = trials.info(CONNECT_TIME)  # must outlive its elements
-                header, first = map(described.desc().child_value, ("header", "first_record"))
-                source = f"The LSL stream from {info.hostname()}"
-                yield _Offer(parse_header(header, source), int(first), trials, _inlet(backlog))
+                inlet = _inlet(info)
+                described = inlet.info(CONNECT_TIME)  # must outlive its elements
+                value = described.desc().child_value
+                try:
+                    header = parse_header(value("header"), f"The LSL stream from {info.hostname()}")
+                    numbers = (int(value(name) or 0) for name in ("first_record", "damaged_records"))
+                    offers.append(Offer(header, *numbers, trials=info, backlog=backlog))
+                except ValueError as error:
+                    faults.append(str(error))
+    return offers, faults
 
 
 class Receiver:
-    """Follows one session in a background thread, so that a slow fit loses no record."""
+    """Follows one run of a session in a background thread, so that a slow fit loses no record."""
 
-    def __init__(self, wait: float, wanted: str | None = None) -> None:
-        """Wait up to `wait` seconds for a session; `wanted` is a participant's or a session's ID."""
-        lsl.configure()
-        deadline = time.monotonic() + wait
-        while not (found := [o for o in _offers() if wanted in (None, o.header.participant, o.header.session)]):
-            if time.monotonic() > deadline:
-                raise InputError(
-                    f"No LSL stream from {wanted or 'a howsure session'} appeared in {wait:g} s. "
-                    "Start `howsure run`, with the same LSLAPICFG if you use one, or allow longer with --wait."
-                )
-        if len(found) > 1:
-            names = ", ".join(sorted(f"{header.participant} (session {header.session})" for header, *_ in found))
-            raise InputError(f"Several sessions are running: {names}. Choose one with --session ID.")
-        self.header, self._first_record, self._trials, self._backlog = found[0]
-        self._session = Session(self.header)
+    def __init__(self, offer: Offer, earlier: Session | None = None) -> None:
+        self._offer = offer
+        self._session = earlier.copy() if earlier else Session(offer.header)
         self._changed = threading.Condition()
         self._finished = False
         threading.Thread(target=self._collect, daemon=True).start()
@@ -74,49 +74,54 @@ class Receiver:
 
     @property
     def _caught_up(self) -> bool:
-        return self._session.last >= max(self._first_record, 1) and not self._session.n_missing
+        session, offer = self._session, self._offer
+        return session.last >= max(offer.first_record, 1) and session.n_missing <= offer.damaged_records
 
     def snapshot(self) -> Session:
         with self._changed:
             return self._session.copy()
 
-    def updates(self) -> Iterator[Session]:
-        """The session, now and whenever it has grown, until it has ended or its stream is lost."""
-        seen, finished = 0, False
+    def updates(self, idle: float) -> Iterator[Session]:
+        """The session, whenever it has grown or `idle` seconds have passed, until it has ended or is lost."""
+        seen, finished = None, False
         while not finished:
             with self._changed:
-                # An endless wait could not be interrupted by Ctrl+C on Windows.
-                if not (self._finished or len(self._session.records) > seen):
-                    self._changed.wait(0.25)
-                    continue
-                session, finished = self.snapshot(), self._finished
-            seen = len(session.records)
+                if not self._finished and self._size() == seen:
+                    self._changed.wait(idle)
+                session, seen, finished = self.snapshot(), self._size(), self._finished
             yield session
 
+    def _size(self) -> int:
+        return len(self._session.records) + self._session.unreadable
+
     def _collect(self) -> None:
-        request, asked = None, 0.0
+        trials, backlog = _inlet(self._offer.trials), _inlet(self._offer.backlog)
+        search = pylsl.ContinuousResolver("source_id", self._offer.trials.source_id(), forget_after=SILENCE_TIME / 2)
+        request, asked, heard = None, 0.0, time.monotonic()
         try:
-            for inlet in (self._backlog, self._trials):
+            for inlet in (backlog, trials):
                 inlet.open_stream(CONNECT_TIME)
-            while not self.complete:
+            while not self.complete and time.monotonic() < heard + SILENCE_TIME / 2:
                 if self._caught_up:
                     request = None
                 elif request is None or time.monotonic() > asked + RETRY_TIME:
-                    request = lsl.open_outlet(f"{lsl.REQUEST}-{self.header.session}", "Request", uuid.uuid4().hex)
-                    asked = time.monotonic()
-                for inlet, timeout in ((self._trials, 0.05), (self._backlog, 0.0)):
-                    self._take(inlet, timeout)
+                    name = f"{streams.REQUEST}-{self._offer.header.session}"
+                    request, asked = lsl.open_outlet(name, "Request", uuid.uuid4().hex), time.monotonic()
+                if self._take(trials, 0.05) + self._take(backlog, 0.0) or search.results():
+                    heard = time.monotonic()
         except _GONE:
             pass  # `complete` tells the caller
         finally:
-            del self._trials, self._backlog  # lets the runner stop waiting for us
+            trials = backlog = inlet = None  # lets the runner stop waiting for us
             with self._changed:
                 self._finished = True
                 self._changed.notify_all()
 
-    def _take(self, inlet: pylsl.StreamInlet, timeout: float) -> None:
-        while (sample := inlet.pull_sample(timeout)[0]) is not None:
+    def _take(self, inlet: pylsl.StreamInlet, timeout: float) -> int:
+        taken = 0
+        while (sample := inlet.pull_sample(0.0 if taken else timeout)[0]) is not None:
             with self._changed:
                 self._session.add(sample[0])
                 self._changed.notify_all()
-            timeout = 0.0
+            taken += 1
+        return taken

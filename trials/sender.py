@@ -3,9 +3,11 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
-from . import lsl
+from . import lsl, streams
 from .journal import Journal
 from .lsl import pylsl
 from .records import Header, Record
@@ -25,17 +27,23 @@ class Sender:
     def __init__(self, header: Header, journal: Journal) -> None:
         self._session, self._journal = header.session, journal.path
         self._n_markers = 0
-        self._closing = threading.Event()
-        self._backlog = lsl.open_outlet(lsl.BACKLOG, "Backlog", f"{header.session}-backlog")
+        self._closing, self._untimed = threading.Event(), threading.Event()
+        self._untimed.set()
+        self._backlog = lsl.open_outlet(streams.BACKLOG, "Backlog", f"{header.session}-backlog")
         self._markers = lsl.open_outlet(
-            lsl.MARKERS,
+            streams.MARKERS,
             "Markers",
             f"{header.session}-markers",
             participant=header.participant,
             simulated=json.dumps(header.observer is not None),
         )
         self._trials = lsl.open_outlet(
-            lsl.TRIALS, "Trials", header.session, header=header.model_dump_json(), first_record=str(journal.next_record)
+            streams.TRIALS,
+            "Trials",
+            header.session,
+            header=header.model_dump_json(),
+            first_record=str(journal.next_record),
+            damaged_records=str(journal.earlier.n_missing if journal.earlier else 0),
         )
         self._server = threading.Thread(target=self._answer_requests, daemon=True)
 
@@ -46,6 +54,11 @@ class Sender:
             outlet.wait_for_consumers(max(deadline - time.monotonic(), 0))
         return self
 
+    @property
+    def recorded(self) -> bool:
+        """Whether anything takes the markers. Our own monitor does not, so it cannot pass for a recorder."""
+        return self._markers.have_consumers()
+
     def send(self, record: Record) -> None:
         self._trials.push_sample([record.model_dump_json()])
 
@@ -54,15 +67,31 @@ class Sender:
         self._n_markers += 1
         self._markers.push_sample([json.dumps({"marker": self._n_markers, "event": event, **details})], at)
 
+    @contextmanager
+    def quiet(self) -> Iterator[None]:
+        """Hold the backlog back, so that it cannot cost a frame."""
+        self._untimed.clear()
+        try:
+            yield
+        finally:
+            self._untimed.set()
+
     def _answer_requests(self) -> None:
-        resolver = pylsl.ContinuousResolver("name", f"{lsl.REQUEST}-{self._session}")
+        resolver = pylsl.ContinuousResolver("name", f"{streams.REQUEST}-{self._session}")
         answered: set[str] = set()
-        while not self._closing.wait(0.1):
-            if requests := {request.source_id() for request in resolver.results()} - answered:
-                answered |= requests
-                # What follows the last newline is still being written, and will go out on the trial stream.
-                for line in self._journal.read_bytes().split(b"\n")[:-1]:
-                    self._backlog.push_sample([line])
+        while not self._closing.wait(0.1) and self._untimed.wait():
+            requests = {request.source_id() for request in resolver.results()}
+            if requests - answered:
+                self._send_backlog()
+            answered = requests
+
+    def _send_backlog(self) -> None:
+        with self._journal.open("rb") as lines:
+            # A line without its newline is still being written, and will go out on the trial stream.
+            for line in lines:
+                if line.endswith(b"\n") and line.strip():
+                    self._untimed.wait()
+                    self._backlog.push_sample([line[:-1]])
 
     def __exit__(self, *_: object) -> None:
         # A monitor leaves once it has every record; a recorder stays, hence the deadline.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .criteria import N_PARAMETERS
 from .fitting import Fits
 from .rules import twins
 
@@ -16,14 +15,10 @@ MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be 
 MIN_DIFFERENCE = 5.0  # one step on the grid of thresholds can move close rivals' mean AIC by about this much
 
 
-def aic(log_likelihood: np.ndarray) -> np.ndarray:
-    return 2 * N_PARAMETERS - 2 * log_likelihood
-
-
 def compare(counts: Mapping[str, np.ndarray], fits: Fits, seed: int) -> pd.DataFrame:
     """Each strategy's mean AIC above the best one's, with a 95% interval. The best comes first."""
     names = list(next(iter(fits.values())))
-    scores = aic(np.array([[fit[name].log_likelihood for name in names] for fit in fits.values()]))
+    scores = np.array([[fit[name].aic for name in names] for fit in fits.values()])
     best = int(scores.mean(axis=0).argmin())
     differences, rng = scores - scores[:, [best]], np.random.default_rng(seed)
     if by_people := len(fits) >= MIN_PEOPLE:

@@ -11,10 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...trials import N_CHOICES, N_RATINGS
+from ...trials import N_DIGITS
 
-N_CELLS = N_CHOICES * N_CHOICES
-N_PARAMETERS = N_RATINGS - 1
+N_CELLS = N_DIGITS * N_DIGITS
 COARSE = 64  # steps of the grid that is searched whole
 SUBDIVISIONS = 32  # of each coarse step
 MARGINS = (4.0, 1.2, 0.6)  # after each search, what lies within this many log units of the best is searched again
@@ -22,32 +21,32 @@ WORK = 20_000  # cells x pairs of points, for one rating in a finer search
 
 
 def cell_of(stimulus: np.ndarray, choice: np.ndarray) -> np.ndarray:
-    return ((stimulus - 1) * N_CHOICES + choice - 1).astype(np.uint8)
-
-
-def count_table(stimulus: np.ndarray, choice: np.ndarray, rating: np.ndarray) -> np.ndarray:
-    """Counts, (8, 8, 4)."""
-    index = np.ravel_multi_index((stimulus - 1, choice - 1, rating - 1), (N_CHOICES, N_CHOICES, N_RATINGS))
-    return np.bincount(index, minlength=N_CELLS * N_RATINGS).reshape(N_CHOICES, N_CHOICES, N_RATINGS)
+    return ((stimulus - 1) * N_DIGITS + choice - 1).astype(np.uint8)
 
 
 @dataclass(frozen=True)
 class CriteriaFit:
     criteria: np.ndarray  # a value at or above criterion k gets a rating above k; infinite for an unused end
     log_likelihood: float
-    probabilities: np.ndarray  # of choice and rating given the stimulus, (8, 8, 4)
+    probabilities: np.ndarray  # of choice and rating given the stimulus, (8, 8, ratings)
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.criteria) - 2 * self.log_likelihood
 
 
 class RatingModel:
     """One strategy's simulated trials, prepared so that each person's fit is quick."""
 
-    def __init__(self, values: np.ndarray, cells: np.ndarray, weights: np.ndarray, lapse: float) -> None:
+    def __init__(
+        self, values: np.ndarray, cells: np.ndarray, weights: np.ndarray, lapse: float, n_ratings: int
+    ) -> None:
         """`lapse` is the probability of a choice and a rating made at random."""
         self.order = np.argsort(values)
         self.values, self._cells = values[self.order].astype(float), cells[self.order]
-        stimulus = cells // N_CHOICES
+        stimulus = cells // N_DIGITS
         self._mass = (weights * (1 - lapse) / np.bincount(stimulus, weights)[stimulus])[self.order]
-        self._lapse = lapse / (N_CHOICES * N_RATINGS)
+        self._lapse = lapse / (N_DIGITS * n_ratings)
 
         # Cut k lies below trial k. No criterion can part trials that tie.
         self._tied = np.r_[False, self.values[1:] == self.values[:-1], False]
@@ -62,14 +61,14 @@ class RatingModel:
         self._coarse_log_p = self._log_p(np.arange(N_CELLS), self._coarse, self._coarse)
 
     def probabilities(self, criteria: np.ndarray) -> np.ndarray:
-        """P(choice, rating | stimulus) under any ascending criteria, (8, 8, 4)."""
+        """P(choice, rating | stimulus) under any ascending criteria, (8, 8, ratings)."""
         cuts = [0, *np.searchsorted(self.values, criteria), len(self.values)]
         mass = np.diff([self._mass_below(cut) for cut in cuts], axis=0)
-        return mass.T.reshape(N_CHOICES, N_CHOICES, N_RATINGS) + self._lapse
+        return mass.T.reshape(N_DIGITS, N_DIGITS, -1) + self._lapse
 
     def fit(self, counts: np.ndarray) -> CriteriaFit:
         """Fit counts[stimulus, choice, rating]."""
-        by_rating = counts.reshape(N_CELLS, N_RATINGS).T.astype(float, order="C")
+        by_rating = counts.reshape(N_CELLS, -1).T.astype(float, order="C")
         # An unused rating is best given no trials at all, so its two criteria move as one.
         used = by_rating.any(axis=1)
         by_rating = by_rating[used]

@@ -1,4 +1,4 @@
-"""The procedure of Shekhar et al. 2025: match RTNet to the group, then fit three criteria to each person."""
+"""The procedure of Shekhar et al. 2025: match RTNet to the group, then fit criteria to each person."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
@@ -6,39 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from ...model import Ensemble, Grid, cached_bank
-from ...trials import N_CHOICES, N_RATINGS
+from ...trials import N_DIGITS
+from ..counts import CHANCE_P, MIN_TRIALS
 from ..settings import Settings
-from .criteria import CriteriaFit, RatingModel, cell_of, count_table
+from .criteria import CriteriaFit, RatingModel, cell_of
 from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
 from .posterior import RIDGE
 from .rules import STRATEGIES
 from .sample import Sample, held_out_moments
 
-MIN_TRIALS = 50
-CHANCE_P = 0.01  # accuracy must beat chance at this level, by a one-sided binomial test
-
 Fits = Mapping[str, Mapping[str, CriteriaFit]]  # by participant, then strategy
-
-
-def counts_of(trials: pd.DataFrame) -> np.ndarray:
-    return count_table(*(trials[role].to_numpy(np.int64) for role in ("stimulus", "response", "confidence")))
-
-
-def obstacle(counts: np.ndarray) -> str:
-    """Why these counts cannot support a fit, or "" if they can."""
-    n, n_correct = counts.sum(), counts.trace().sum()
-    if n < MIN_TRIALS:
-        return f"fewer than {MIN_TRIALS} trials"
-    if np.count_nonzero(counts.sum(axis=(0, 1))) < 2:
-        return "only one rating was used"
-    if n_correct == n:
-        return "no errors were made"
-    if bdtrc(n_correct - 1, n, 1 / N_CHOICES) >= CHANCE_P:
-        return "accuracy is not above chance"
-    return ""
 
 
 class Fitter:
@@ -74,14 +53,14 @@ class Fitter:
 class GroupModel:
     """Every strategy on RTNet as matched to one group's trials."""
 
-    def __init__(self, fitter: Fitter, trials: pd.DataFrame) -> None:
-        self._fitter, self._names = fitter, fitter.settings.models
+    def __init__(self, fitter: Fitter, trials: pd.DataFrame, n_ratings: int) -> None:
+        self._fitter, self._names, self._n_ratings = fitter, fitter.settings.models_for("digits"), n_ratings
         self._conditions = Conditions.of(trials, fitter.bank.images)
         self._match = fitter.matcher.match(self._conditions)
         self.sample = sample = Sample.draw(fitter.bank, fitter.moments, self._conditions, self._match)
         cells = cell_of(sample.stimulus, sample.choice)
         self.models = {
-            rule: RatingModel(rule(sample.readout), cells, sample.weight, fitter.settings.lapse)
+            rule: RatingModel(rule(sample.readout), cells, sample.weight, fitter.settings.lapse, n_ratings)
             for rule in dict.fromkeys(STRATEGIES[name] for name in self._names)
         }
 
@@ -95,7 +74,7 @@ class GroupModel:
 
     def predict(self, fits: Fits) -> pd.DataFrame:
         """Each fit's mean rating, and the share of trials behind it, by condition and correctness."""
-        sample, lapse = self.sample, self._fitter.settings.lapse
+        sample, lapse, highest = self.sample, self._fitter.settings.lapse, self._n_ratings
         levels = {
             "participant": list(fits),
             "difficulty": self._conditions.difficulties,
@@ -106,7 +85,7 @@ class GroupModel:
         n_groups = len(index) // len(fits)
         group = 2 * sample.condition + (sample.choice == sample.stimulus)
         decided = np.bincount(group, sample.weight, n_groups)
-        lapsed = np.outer(decided.reshape(-1, 2).sum(axis=1), [1 - 1 / N_CHOICES, 1 / N_CHOICES]).ravel()
+        lapsed = np.outer(decided.reshape(-1, 2).sum(axis=1), [1 - 1 / N_DIGITS, 1 / N_DIGITS]).ravel()
         weight = (1 - lapse) * decided + lapse * lapsed
         tables = {}
         for name in self._names:
@@ -115,7 +94,7 @@ class GroupModel:
             ordered = group[model.order], sample.weight[model.order]
             below = [np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)]
             # A trial's rating is the highest one, less one for each criterion above it.
-            total = (1 - lapse) * (N_RATINGS * decided - np.transpose(below)) + lapse * lapsed * (N_RATINGS + 1) / 2
+            total = (1 - lapse) * (highest * decided - np.transpose(below)) + lapse * lapsed * (highest + 1) / 2
             mean = total / np.where(weight > 0, weight, np.nan)
             tables[name] = pd.DataFrame({"confidence": mean.ravel(), "weight": np.tile(weight, len(fits))}, index)
         return pd.concat(tables, names=["source"]).dropna().reset_index()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...model import Bank
 from ...stimuli import task_digits
-from ...trials import N_CHOICES, InputError
+from ...trials import N_DIGITS, InputError
 
 ONE_LEVEL = "all"  # stands in for a difficulty or an instruction that the data do not vary
 PAPER_THRESHOLDS = {"speed": 3.0, "accuracy": 6.0, ONE_LEVEL: 4.0}
@@ -76,7 +76,7 @@ class Matcher:
     def __init__(self, bank: Bank, lapse: float, fixed_thresholds: Mapping[str, float] | None) -> None:
         self._bank = bank
         right = (bank.choice == task_digits(bank.images).labels.astype(np.int8)).mean(axis=2)
-        self._accuracy = (1 - lapse) * right + lapse / N_CHOICES  # [noise, threshold, image]
+        self._accuracy = (1 - lapse) * right + lapse / N_DIGITS  # [noise, threshold, image]
         # The threshold's effect is no larger than a condition's sampling error, and a match would chase that error.
         # One curve, pooled over all images and scaled for each noise level, stands in for it.
         level = self._accuracy.mean(axis=1, keepdims=True)

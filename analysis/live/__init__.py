@@ -1,0 +1,5 @@
+"""The experimenter's view of a running session."""
+
+from .monitor import Monitor, Status
+
+__all__ = ["Monitor", "Status"]

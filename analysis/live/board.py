@@ -1,0 +1,83 @@
+"""What the live page shows at one moment, and its HTML."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ...trials import Header, Session, Start, Trial
+from ..behaviour import condition_means
+from ..figures import aic_figure, staircase_figure
+from ..strategies.comparison import verdict
+from ..templates import template
+from .alerts import alerts
+from .monitor import Status
+
+State = Literal["searching", "running", "lost", "stopped", "finished"]
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    state: State = "searching"
+    status: Status | None = None
+    candidates: tuple[Header, ...] = ()  # sessions to choose from
+
+    @property
+    def alerts(self) -> list[str]:
+        if self.status is None or self.state in ("stopped", "finished"):
+            return []
+        if self.state == "lost":
+            return [
+                "Stream lost. If the task is still on its screen, let it run, as every trial is saved there. "
+                "If it has closed, run it again with --resume. This monitor then catches up by itself."
+            ]
+        return alerts(self.status.session)
+
+    @cached_property
+    def html(self) -> str:
+        """Made only when a browser asks for it."""
+        details = _details(self.status) if self.status else {}
+        return template("board.html").render(board=self, **details)
+
+
+def _details(status: Status) -> dict[str, Any]:
+    session = status.session
+    protocol, trials, run = session.header.settings, session.trials, session.latest_run
+    return {
+        "session": session,
+        "header": session.header,
+        "protocol": protocol,
+        "latest": trials[-1] if trials else None,
+        "run": run,
+        "staircase": _staircase(tuple(run), protocol.level_name) if run else "",
+        "conditions": condition_means(status.trials),
+        "aic": "" if status.comparison is None else _svg(aic_figure(status.comparison)),
+        "verdict": verdict(status.comparison),
+        "timing": _timing(session, trials),
+    }
+
+
+@lru_cache(1)  # a finished staircase is drawn only once
+def _staircase(run: tuple[Trial, ...], level_name: str) -> str:
+    return _svg(staircase_figure(run, level_name))
+
+
+def _svg(figure: Figure) -> str:
+    figure.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def _timing(session: Session, trials: list[Trial]) -> dict[str, Any]:
+    starts = session.of_kind(Start)
+    timed = [trial for trial in trials if trial.dropped_frames is not None]
+    durations = 1000 * np.array([trial.duration for trial in timed])
+    return {
+        "screen": starts[-1].screen if starts else None,
+        "n_timed": len(timed),
+        "durations": np.percentile(durations, [0, 50, 100]) if timed else None,
+        "n_dropping": sum(bool(trial.dropped_frames) for trial in timed),
+        "n_gaps": sum(trial.after_gap for trial in trials),
+    }

@@ -1,0 +1,75 @@
+"""The running result of a session."""
+
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from ...trials import Header, Session
+from ...trials.dataset import trial_table
+from ..counts import counts_of, obstacle
+from ..sensitivity import sensitivity
+from ..settings import Settings
+from ..strategies.comparison import compare
+from ..strategies.fitting import Fitter, GroupModel
+
+_NEEDED = ("difficulty", "instruction", "level", "image", "stimulus", "response", "correct", "rt", "confidence")
+
+
+@dataclass(frozen=True)
+class Status:
+    session: Session
+    trials: pd.DataFrame  # of the main phase
+    obstacle: str = ""  # why there is no fit
+    comparison: pd.DataFrame | None = None
+    measures: dict[str, Any] = field(default_factory=dict)  # of a two-choice task
+
+
+class Monitor:
+    """Refits at every update. For the strategies, noise and thresholds are matched again after each block."""
+
+    def __init__(self, header: Header, settings: Settings) -> None:
+        self._header, self._settings = header, settings
+        self._models = settings.models_for(header.settings.task)
+        self._fitter = Future[Fitter]()
+        self._group: GroupModel | None = None
+        self._matched_at = 0
+        self._threads = ThreadpoolController()
+        if self._models:
+            # With an empty cache this takes a while, and progress and alerts must not wait for it.
+            threading.Thread(target=self._prepare, daemon=True).start()
+
+    @property
+    def ready(self) -> bool:
+        return not self._models or self._fitter.done()
+
+    def _prepare(self) -> None:
+        try:
+            self._fitter.set_result(Fitter(self._header.images, self._header.practice_images, self._settings))
+        except Exception as error:
+            self._fitter.set_exception(error)
+
+    def update(self, session: Session, wait: bool = False) -> Status:
+        """`wait` holds out for RTNet's evidence bank, if that is still being made."""
+        protocol = self._header.settings
+        trials = trial_table([trial for trial in session.trials if trial.phase == "main"], _NEEDED)
+        counts = counts_of(trials, protocol.n_choices, protocol.n_ratings)
+        if protocol.n_choices == 2:
+            measures = {name: column[0] for name, column in sensitivity(counts[None]).items()}
+            return Status(session, trials, obstacle(counts), measures=measures)
+        if reason := obstacle(counts) if self._models else "no model was asked for":
+            return Status(session, trials, reason)
+        if not (wait or self.ready):
+            return Status(session, trials, "RTNet is still being simulated")
+        fitter = self._fitter.result()
+        # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
+        with self._threads.limit(limits=1, user_api="blas"):
+            blocks_done = len(trials) // self._header.block_length
+            if self._group is None or blocks_done != self._matched_at:
+                self._group, self._matched_at = GroupModel(fitter, trials, protocol.n_ratings), blocks_done
+            person = self._header.participant
+            comparison = compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed)
+        return Status(session, trials, comparison=comparison)

@@ -1,0 +1,90 @@
+"""The live page's server, on 127.0.0.1 only."""
+
+import asyncio
+import json
+import socket
+import threading
+from collections.abc import AsyncIterator
+from typing import Self
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from ...trials import InputError
+from ..templates import template
+from .board import Board
+
+HOST = "127.0.0.1"
+USUAL_PORT = 8765
+POLL_TIME = 0.01
+_NO_STORE = {"Cache-Control": "no-store"}
+
+
+class Page:
+    """As a context manager, serves `board` from a thread of its own. Set `board`, and open pages follow."""
+
+    def __init__(self, port: int | None) -> None:
+        """Without a port, the usual one is taken if it is free, and otherwise any."""
+        self.board = Board()
+        self.chosen: str | None = None  # the session that was picked on the page
+        self.n_viewers = 0
+        self._closing = False
+        try:
+            self._socket = socket.create_server((HOST, USUAL_PORT if port is None else port))
+        except OSError as error:
+            if port is not None:
+                cause = str(error.strerror).partition(" (")[0]
+                raise InputError(f"Cannot serve the page on port {port}: {cause}. Give another with --port.") from None
+            self._socket = socket.create_server((HOST, 0))
+        self.url = f"http://{HOST}:{self._socket.getsockname()[1]}/"
+        routes = [
+            Route("/", self._whole),
+            Route("/updates", self._updates),
+            Route("/follow", self._follow, methods=["POST"]),
+        ]
+        # Checking the host stops another site from reading the page under a name of its own.
+        app = Starlette(routes=routes, middleware=[Middleware(TrustedHostMiddleware, [HOST, "localhost"])])
+        self._server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none"))
+        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing = self._server.should_exit = True
+        self._thread.join(2)
+        self._socket.close()
+
+    def _whole(self, _: Request) -> Response:
+        return HTMLResponse(template("live.html").render(board=self.board), headers=_NO_STORE)
+
+    def _updates(self, _: Request) -> Response:
+        return StreamingResponse(self._boards(), media_type="text/event-stream", headers=_NO_STORE)
+
+    async def _boards(self) -> AsyncIterator[str]:
+        shown = None
+        self.n_viewers += 1
+        try:
+            yield "retry: 500\n\n"
+            while self.board is not shown or not self._closing:
+                if (board := self.board) is not shown:
+                    shown = board
+                    yield f"data: {json.dumps(await run_in_threadpool(getattr, board, 'html'))}\n\n"
+                await asyncio.sleep(POLL_TIME)
+        finally:
+            self.n_viewers -= 1
+
+    def _follow(self, request: Request) -> Response:
+        # Another site's page cannot set a header of its own here.
+        session = request.headers.get("Howsure-Session")
+        if session not in [header.session for header in self.board.candidates]:
+            return Response("That session is not on offer.", 409)
+        self.chosen = session
+        return Response(status_code=204)

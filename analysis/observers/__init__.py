@@ -1,0 +1,1 @@
+"""Simulated participants. `digits`, which loads torch, is imported by name."""

@@ -1,0 +1,107 @@
+"""A simulated participant in the digit task: RTNet with known settings and one confidence strategy."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...model import Ensemble, Grid
+from ...model.network import RTNet
+from ...model.simulation import simulate_bank
+from ...stimuli import task_digits
+from ...trials import N_DIGITS, PlannedTrial
+from ...trials.records import PHASES
+from ..settings import LAPSE
+from ..strategies import STRATEGIES
+from ..strategies.matching import Conditions, Match
+from ..strategies.rules import Options, Readout
+from ..strategies.sample import Sample, held_out_moments
+
+RUNS = 16  # of each image, on which the criteria are placed
+_SEEDS = 2**32  # far from any that a fit is given
+
+
+@dataclass(frozen=True)
+class Traits:
+    strategy: str = "Top2Diff"
+    # RTNet's noise where a person would see noise levels of 2 and 3. At other levels it lies on the same line.
+    noise: dict[str, float] = field(default_factory=lambda: {"easy": 2.3, "difficult": 3.5})
+    thresholds: dict[str, float] = field(default_factory=lambda: {"speed": 3, "accuracy": 6})
+    evidence: str = Grid.summed
+    rating_shares: tuple[float, ...] = (0.15, 0.2, 0.25, 0.4)  # expected at the noise above, lapses aside
+    lapse: float = LAPSE
+    non_decision_time: float = 0.45
+    step_time: float = 0.05
+
+    def noise_at(self, level: float) -> float:
+        return max(0, self.noise["easy"] + (level - 2) * (self.noise["difficult"] - self.noise["easy"]))
+
+
+class DigitObserver:
+    """Its evidence is simulated afresh: none of it comes from the bank that a fit uses."""
+
+    def __init__(self, traits: Traits, planned: Sequence[PlannedTrial], seed: int) -> None:
+        self._traits, self._planned, self._seed = traits, planned, seed
+        self._answers: dict[PlannedTrial, tuple[int, float, int, float]] = {}
+        trials = pd.DataFrame([vars(trial) for trial in planned])
+        ensemble, images = Ensemble.load(), np.unique(trials["image"])
+        self._networks = [RTNet.load(instance) for instance in ensemble.instances]
+        conditions = Conditions.of(trials.assign(correct=False), images)
+        noise = tuple(traits.noise[name] for name in conditions.difficulties)
+        thresholds = tuple(traits.thresholds[name] for name in conditions.instructions)
+        grid = Grid(noise, thresholds, RUNS * len(images), seed=_SEEDS, summed=traits.evidence)
+        bank = simulate_bank(ensemble, images, replace(grid, seed=_SEEDS + 1 + seed))
+        self._moments = held_out_moments(ensemble, grid, images)
+        self._mixture = conditions.shown.sum(axis=2) / conditions.shown.sum()
+        match = Match(np.eye(len(noise)), np.arange(len(thresholds)))
+        self._usual = Sample.draw(bank, self._moments, conditions, match).readout
+        values = STRATEGIES[traits.strategy](self._usual)
+        self._criteria = np.quantile(values, np.cumsum(traits.rating_shares)[:-1])
+        self.truth: dict[str, Any] = asdict(traits)
+        self.truth |= {"criteria": self._criteria.tolist(), "ensemble_sha256": ensemble.sha256}
+
+    def __call__(self, trial: PlannedTrial) -> tuple[int, float, int, float]:
+        if trial not in self._answers:
+            # Once a level is known, all its trials are simulated together, which is many times faster.
+            alike = (t for t in self._planned if (t.phase, t.difficulty) == (trial.phase, trial.difficulty))
+            batch = [t.model_copy(update={"noise_level": trial.noise_level}) for t in alike] or [trial]
+            answers = self.respond(batch)[["response", "rt", "confidence", "confidence_rt"]]
+            self._answers.update(zip(batch, answers.itertuples(index=False, name=None), strict=True))
+        return self._answers[trial]
+
+    def respond(self, planned: Sequence[PlannedTrial]) -> pd.DataFrame:
+        """The trials with their answers."""
+        traits, trials, n = self._traits, pd.DataFrame([vars(trial) for trial in planned]), len(planned)
+        rng = np.random.default_rng([_SEEDS, self._seed, PHASES.index(planned[0].phase), planned[0].trial])
+        choice, steps, evidence = np.zeros(n, int), np.zeros(n), np.zeros((N_DIGITS, n), np.float32)
+        instance = rng.integers(len(self._networks), size=n)
+        for rows in trials.groupby([trials["noise_level"], trials["instruction"], instance]).indices.values():
+            first, images = planned[rows[0]], task_digits(trials["image"].to_numpy()[rows]).images
+            noise, threshold = traits.noise_at(first.noise_level), traits.thresholds[first.instruction]
+            decided = self._networks[instance[rows[0]]].decide(images, noise, threshold, seed=int(rng.integers(_SEEDS)))
+            choice[rows], steps[rows] = decided.choice, decided.steps
+            evidence[:, rows] = {"softmax": decided.evidence, "logits": decided.logits}[traits.evidence].T
+        rating = 1 + np.searchsorted(self._criteria, self._confidence(evidence, choice), "right")
+        lapsed = rng.random(n) < traits.lapse
+        return trials.assign(
+            response=np.where(lapsed, rng.integers(N_DIGITS, size=n) + 1, choice),
+            rt=traits.non_decision_time * rng.lognormal(0, 0.1, n) + traits.step_time * steps,
+            confidence=np.where(lapsed, rng.integers(len(traits.rating_shares), size=n) + 1, rating),
+            confidence_rt=traits.non_decision_time * rng.lognormal(0, 0.25, n),
+        )
+
+    def _confidence(self, evidence: np.ndarray, choice: np.ndarray) -> np.ndarray:
+        """Joined to the usual trials with no weight, new ones come out on the scale of the criteria."""
+
+        def joined(usual: Options, values: np.ndarray) -> Options:
+            new = Options.split(values, choice)
+            return Options(np.hstack([new.chosen, usual.chosen]), np.hstack([new.others, usual.others]))
+
+        readout = Readout(
+            joined(self._usual.evidence, evidence),
+            joined(self._usual.log_posterior, self._moments.log_posterior(evidence, self._mixture)),
+            np.r_[np.zeros(len(choice)), self._usual.weight],
+        )
+        return STRATEGIES[self._traits.strategy](readout)[: len(choice)]

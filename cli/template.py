@@ -1,0 +1,31 @@
+"""`howsure template`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Kind(StrEnum):
+    digits = "digits"
+    faces = "faces"
+    rig = "rig"
+
+
+def template(
+    kind: Annotated[Kind, Argument(help="A task's protocol, or the rig file.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="[default: digits.toml, faces.toml or rig.toml]")] = None,
+) -> None:
+    """Write a commented protocol or rig file to edit."""
+    from ..trials import InputError
+    from ..trials.settings import built_in
+
+    path = out or Path(f"{kind}.toml")
+    try:
+        with path.open("xb") as file:
+            file.write(built_in(kind).read_bytes())
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Edit it, or name another file with --out.") from None
+    trial = f"howsure check --rig {path}" if kind == Kind.rig else f"howsure check {path}"
+    print(f"Wrote {path}. Edit it in any text editor, then try it with: {trial}")

@@ -1,0 +1,108 @@
+"""Finding the files that a user means, and reconciling a session's journal with its recordings."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import xdf
+from .errors import InputError
+from .journal import read_journal
+from .records import Trial
+from .session import Session
+
+MAX_FILE_MB = 200  # recordings aside, as their EEG is never loaded
+
+
+@dataclass
+class Source:
+    """One session, from all the files that hold it."""
+
+    session: Session
+    files: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        session, header = self.session, self.session.header
+        n_trials = sum(trial.phase == "main" for trial in session.trials)
+        parts = [f"{header.participant}: {n_trials:,} of {header.n_trials:,} main trials"]
+        if levels := session.levels:
+            parts.append(f"{header.settings.level_name} {levels['easy']:g} and {levels['difficult']:g}")
+        if (outcome := session.outcome) and outcome.status == "accepted":
+            parts.append(f"the experimenter accepted these levels ({outcome.problem})")
+        if header.image_set == "drawn":
+            parts.append("drawings, not photographs")
+        if session.n_missing or session.unreadable:
+            parts.append(f"{session.unreadable:,} unreadable lines skipped, {session.n_missing:,} records missing")
+        return "; ".join(parts)
+
+
+def find_files(paths: Iterable[Path | str]) -> list[Path]:
+    """Each file once. A folder stands for its journals, or for its recordings if it has no journal."""
+    files: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        # Names that start with a dot are macOS's side files on shared drives.
+        inside = [*path.rglob("[!.]*.jsonl")] or [*path.rglob("[!.]*.xdf")] if path.is_dir() else [path]
+        # A runner that was killed as it started leaves an empty journal.
+        if not (inside := sorted(file for file in inside if file == path or file.stat().st_size)):
+            raise InputError(f"{path} holds no session's journal (*.jsonl). To read CSV files, name the files.")
+        files |= {file.resolve(): file for file in inside}
+    for file in files.values():
+        if not is_recording(file) and file.stat().st_size > MAX_FILE_MB * 10**6:
+            raise InputError(f"{file} is over the limit of {MAX_FILE_MB} MB. Split it into several files.")
+    return list(files.values())
+
+
+def is_recording(path: Path) -> bool:
+    return path.suffix.lower() in xdf.SUFFIXES
+
+
+def holds_sessions(path: Path) -> bool:
+    return is_recording(path) or path.suffix.lower() == ".jsonl"
+
+
+def describe_file(path: Path) -> dict[str, str]:
+    with path.open("rb") as file:
+        return {"path": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def read_sessions(files: Iterable[Path], task: str | None = None) -> list[Source]:
+    """The sessions in journals and recordings, of one task or of any."""
+    sources: dict[str, Source] = {}
+    for path in sorted(files, key=is_recording):
+        described = describe_file(path)
+        if is_recording(path):
+            for recorded in xdf.read_xdf(path):
+                header = recorded.session.header
+                _reconcile(sources.setdefault(header.session, Source(Session(header))), recorded, described)
+        else:
+            session = read_journal(path)
+            twin = sources.setdefault(session.header.session, Source(session, [described]))
+            if twin.session is not session:
+                raise InputError(f"{twin.files[0]['path']} and {path} hold the same trials. Give only one of them.")
+    return [source for source in sources.values() if task in (None, source.session.header.settings.task)]
+
+
+def _reconcile(source: Source, recorded: xdf.Recorded, file: dict[str, str]) -> None:
+    """Each file fills the other's gaps. Where both have a record, they must agree."""
+    known, found = source.session, recorded.session
+    for number in sorted(known.records.keys() & found.records.keys()):
+        if (record := known.records[number]) != found.records[number]:
+            what = f"{record.phase} trial {record.trial}" if isinstance(record, Trial) else f"record {number}"
+            raise InputError(
+                f"{source.files[0]['path']} and {file['path']} disagree on {what}, so one of them has been changed. "
+                "Give only the one that you trust."
+            )
+    n_known = len(known.trials)
+    for record in found.records.values():
+        known.keep(record)
+    trials, name = known.trials, Path(file["path"]).name
+    marked = sum((trial.phase, trial.trial) in recorded.marked for trial in trials)
+    note = f"{name}: records of {len(found.trials):,} and markers of {marked:,} of {len(trials):,} trials"
+    if source.files:
+        note += f"; it agrees with {Path(source.files[0]['path']).name} and adds {len(trials) - n_known:,} trials"
+    source.files.append(file)
+    source.notes.append(note)

@@ -1,0 +1,65 @@
+"""Sessions from an XDF recording of our LSL streams."""
+
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from . import streams
+from .errors import InputError
+from .records import parse_header
+from .session import Session
+
+SUFFIXES = (".xdf", ".xdfz")
+
+
+class Recorded(NamedTuple):
+    session: Session
+    marked: set[tuple[str, int]]  # the phase and number of each trial whose stimulus marker is there
+
+
+def read_xdf(path: Path) -> list[Recorded]:
+    """Every session in the file. Other streams, such as the EEG, are not loaded."""
+    ours = _load(path)
+    found: dict[str, Recorded] = {}
+    for stream in ours:
+        if stream["info"]["name"] == [streams.TRIALS]:
+            described = stream["info"]["desc"][0] or {}
+            header = parse_header(next(iter(described.get("header", [])), None) or "", f"The trial stream in {path}")
+            found.setdefault(header.session, Recorded(Session(header), set()))
+    if not found:
+        raise InputError(f"{path} has no {streams.TRIALS} stream, so it holds no trials. Give the session's journal.")
+    for stream in ours:
+        source_id = stream["info"]["source_id"][0] or ""
+        if recorded := found.get(source_id.removesuffix("-markers").removesuffix("-backlog")):
+            lines = [line for [line] in stream["time_series"]]
+            if stream["info"]["name"] == [streams.MARKERS]:
+                recorded.marked.update(_marked_trials(lines))
+            else:
+                for line in lines:
+                    recorded.session.add(line)
+    return list(found.values())
+
+
+def _load(path: Path) -> list[dict[str, Any]]:
+    import pyxdf
+
+    logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # a recording that was cut short is read as far as it goes
+    wanted = [{"name": name} for name in (streams.TRIALS, streams.MARKERS, streams.BACKLOG)]
+    try:
+        if not (ids := pyxdf.match_streaminfos(pyxdf.resolve_streams(path), wanted)):
+            return []
+        return pyxdf.load_xdf(path, ids, synchronize_clocks=False, dejitter_timestamps=False)[0]
+    except Exception as error:  # pyxdf has no error of its own for a damaged file
+        raise InputError(f"Cannot read {path} as XDF ({error}). Give the session's journal instead.") from None
+
+
+def _marked_trials(lines: list[str]) -> Iterator[tuple[str, int]]:
+    for line in lines:
+        try:
+            match json.loads(line):
+                case {"event": "stimulus", "phase": str(phase), "trial": int(trial)}:
+                    yield phase, trial
+        except ValueError:
+            continue
