@@ -3,6 +3,7 @@
 Usage: python benchmarks/commands.py    (the demo opens a window if there is a display)
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -39,6 +40,17 @@ def main(folder: Path) -> None:
     simulate = ("--participant", "p1", "--data", folder / "data", "--simulate", "--no-window")
     measure("run --simulate --no-window", "run", "digits", *simulate, cache=cache)
     measure("fit, one session, cached", "fit", folder / "data", *out, cache=cache, repeats=3)
+    measure("demo --task faces", "demo", "--task", "faces", *out, cache=cache)
+    measure("run faces --simulate --no-window", "run", "faces", *simulate, cache=cache)
+    measure("fit, one face/house session", "fit", folder / "data", "--task", "faces", *out, cache=cache, repeats=3)
+    journal = (folder / "data" / "p1" / "digits.jsonl").read_text()
+    session = json.loads(journal.partition("\n")[0])["session"]
+    (folder / "study").mkdir()
+    for n in range(60):
+        (folder / "study" / f"{n}.jsonl").write_text(journal.replace('"p1"', f'"p{n}"').replace(session, f"s{n}"))
+    for layout in ("csv", "bids", "confdb"):
+        export = "export", folder / "study", "--format", layout, "--out", folder / layout
+        measure(f"export --format {layout}, 60 sessions", *export, cache=cache)
 
     cache = folder / "other-cache"
     measure("fit, 64 people, empty cache", "fit", human_file(), *paper, cache=cache)

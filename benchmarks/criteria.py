@@ -15,9 +15,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from howsure.analysis import Settings, read_dataset
+from howsure.analysis.counts import counts_of
 from howsure.analysis.exclusions import RULE_SETS, exclude
 from howsure.analysis.strategies.criteria import RatingModel
-from howsure.analysis.strategies.fitting import Fitter, GroupModel, counts_of
+from howsure.analysis.strategies.fitting import Fitter, GroupModel
 
 
 def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:
@@ -36,8 +37,8 @@ def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:
 def main(n_people: int = 60) -> None:
     dataset = read_dataset([human_file()])
     trials, _ = exclude(dataset.trials, RULE_SETS["shekhar2025"])
-    group = GroupModel(Fitter(dataset.images, [], Settings()), trials)
-    people = [counts_of(rows) for _, rows in trials.groupby("participant")][:n_people]
+    group = GroupModel(Fitter(dataset.images, [], Settings()), trials, 4)
+    people = [counts_of(rows, 8, 4) for _, rows in trials.groupby("participant")][:n_people]
     rows = []
     with threadpool_limits(1):
         for seed, counts in enumerate(tqdm(people, unit=" people", disable=None)):

@@ -27,11 +27,11 @@ def main(path: str) -> None:
         before.add(trial.model_dump_json())
     times = np.zeros((REPEATS, 2))
     for row in times:
-        monitor.update(session := before.copy())
+        monitor.update(session := before.copy(), wait=True)
         for k, trial in enumerate((penultimate, last)):
             began = time.perf_counter()
             session.add(trial.model_dump_json())
-            console.print(status_view(whole.header, monitor.update(session.copy())))
+            console.print(status_view(monitor.update(session.copy())))
             row[k] = 1e3 * (time.perf_counter() - began)
     labels = (
         f"Trial {penultimate.trial}, criteria only",

@@ -9,9 +9,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse
-from howsure.analysis.observer import Observer
+from howsure.analysis.observers.digits import DigitObserver, Traits
 from howsure.analysis.strategies.comparison import rivals_not_ruled_out
-from howsure.experiment import plan_trials
+from howsure.experiment.schedule import plan_digits
 from howsure.trials import load_protocol
 from howsure.trials.dataset import Dataset
 
@@ -19,14 +19,12 @@ TRUE_STRATEGIES = ("Top2Diff", "PE", "Softmax", "BCH", "ProbTop2Diff", "Entropy"
 
 
 def main(n_people: int = 20, n_groups: int = 10, evidence: str = "softmax") -> None:
-    session = [trial for trial in plan_trials(load_protocol("digits"), seed=0) if trial.phase == "main"]
-    # Every showing of an image is a fresh RTNet trial, so each further pair of showings is another person.
-    planned = [trial.model_copy(update={"repeat": trial.repeat + 2 * k}) for k in range(n_people) for trial in session]
+    session = [trial for trial in plan_digits(load_protocol("digits"), seed=0) if trial.phase == "main"]
     rows = []
     for seed, true in enumerate(tqdm(TRUE_STRATEGIES * n_groups, unit=" groups", disable=None)):
-        trials, _ = Observer(true, evidence=evidence).respond(planned, seed)
+        trials = DigitObserver(Traits(true, evidence=evidence), session, seed).respond(session * n_people)
         trials = trials.assign(
-            participant=(trials["repeat"] // 2).astype(str),
+            participant=(trials.index // len(session)).astype(str),
             correct=trials["response"] == trials["stimulus"],
             simulated=True,
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..trials import Rig, lsl, streams
-from ..trials.lsl import clock, pylsl
+from ..trials.lsl import pylsl
 from ..trials.sections import PAUSE_KEY, PROCEED_KEY
 from .display import Picture
 from .keyboard import Interrupted, Keyboard, plain
@@ -116,8 +116,12 @@ def check_keys(window: "Window", task: Task, patience: float) -> Check:
 
 
 def _answer(window: "Window", keys: list[str], since: float, patience: float) -> str | None:
-    try:
-        press = Keyboard(window, 0).wait_until(clock() + patience, keys, since)
-    except Interrupted:
-        return None
-    return press and plain(press.name)
+    """None if the time runs out, or Escape is pressed."""
+    keyboard = Keyboard(window, 0)
+    while True:
+        try:
+            press = keyboard.wait_until(since + patience, keys, since)
+            return press and plain(press.name)
+        except Interrupted as interruption:
+            if interruption.key != PAUSE_KEY:
+                return None

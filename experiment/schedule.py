@@ -75,7 +75,7 @@ def plan_faces(
     """Each block has both categories equally often at both contrasts. Every trial has noise of its own."""
     design, rng = protocol.design, random.Random(seed)
     cells = list(itertools.product(DIFFICULTIES, images))
-    decks = {(difficulty, stimulus): _deal(images[stimulus], rng) for difficulty, stimulus in cells}
+    decks = {(phase, *cell): _deal(images[cell[1]], rng) for phase in ("practice", "main") for cell in cells}
     instructions = itertools.cycle(_instruction_order(protocol, rng, first_instruction))
     numbers = {"practice": itertools.count(1), "main": itertools.count(1)}
     showings = {image: itertools.count() for group in images.values() for image in group}
@@ -90,7 +90,7 @@ def plan_faces(
                 instruction=instruction,
                 difficulty=difficulty,
                 stimulus=stimulus,
-                image=(image := next(decks[difficulty, stimulus])),
+                image=(image := next(decks[phase, difficulty, stimulus])),
                 repeat=next(showings[image]) if block else 0,
                 contrast=protocol.levels[difficulty],
                 noise_level=protocol.stimulus.noise,

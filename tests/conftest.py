@@ -40,6 +40,20 @@ block_length = 8
 practice_trials = 2
 """
 
+SHORT_FACES = """\
+version = 2
+task = "faces"
+[design]
+blocks = 2
+block_length = 32
+practice_trials = 4
+[stimulus]
+images = "drawn"
+[thresholding]
+max_trials = 30
+tolerance = 0.2
+"""
+
 
 def pytest_configure(config):
     """Set before any test is imported, as liblsl reads its config only once."""
@@ -69,6 +83,16 @@ def human_file():
 @pytest.fixture(scope="session")
 def mnist_folder():
     return data_file("mnist/train-images-idx3-ubyte.gz").parent
+
+
+@pytest.fixture(scope="session")
+def haxby_folder():
+    return data_file("haxby2001")
+
+
+@pytest.fixture(scope="session")
+def xdf_examples():
+    return data_file("xdf")
 
 
 @pytest.fixture(scope="session")
@@ -144,12 +168,28 @@ def short_protocol(tmp_path):
     return path
 
 
+@pytest.fixture
+def short_faces(tmp_path):
+    """Four practice trials, 30 of thresholding, then two blocks of 32."""
+    (path := tmp_path / "faces.toml").write_text(SHORT_FACES)
+    return path
+
+
 @pytest.fixture(scope="session")
 def simulated_journal(tmp_path_factory):
     """A whole session of the default protocol."""
     data = tmp_path_factory.mktemp("data")
     Howsure()("run", "digits", "--participant", "007", "--data", data, "--seed", 3, "--simulate", "--no-window")
     return data / "007" / "digits.jsonl"
+
+
+@pytest.fixture(scope="session")
+def faces_journal(tmp_path_factory):
+    """A whole face/house session, with drawings as there are no photographs to be had."""
+    data = tmp_path_factory.mktemp("data")
+    run = "run", "faces", "--participant", "007", "--data", data, "--seed", 3, "--simulate", "--no-window"
+    assert "this simulation uses drawings" in Howsure()(*run, HOWSURE_DATA=str(data))
+    return data / "007" / "faces.jsonl"
 
 
 @pytest.fixture(scope="session")
@@ -163,3 +203,15 @@ def simulated_trials(simulated_journal) -> pd.DataFrame:
 def journal_v1():
     """A short session as the first release wrote it. Never rewrite this file."""
     return Path(__file__).parent / "fixtures" / "journal_v1.jsonl"
+
+
+@pytest.fixture(scope="session")
+def journal_v2():
+    """A short face/house session, resumed once, as the second release wrote it. Never rewrite this folder."""
+    return Path(__file__).parent / "fixtures" / "v2" / "faces.jsonl"
+
+
+@pytest.fixture(scope="session")
+def records_in():
+    """The number of whole lines in a journal that may not exist yet."""
+    return lambda journal: journal.read_bytes().count(b"\n") if journal.exists() else 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from ...model import Ensemble, Grid
 from ...model.network import RTNet
@@ -45,6 +46,7 @@ class DigitObserver:
     def __init__(self, traits: Traits, planned: Sequence[PlannedTrial], seed: int) -> None:
         self._traits, self._planned, self._seed = traits, planned, seed
         self._answers: dict[PlannedTrial, tuple[int, float, int, float]] = {}
+        self._threads = ThreadpoolController()
         trials = pd.DataFrame([vars(trial) for trial in planned])
         ensemble, images = Ensemble.load(), np.unique(trials["image"])
         self._networks = [RTNet.load(instance) for instance in ensemble.instances]
@@ -67,7 +69,8 @@ class DigitObserver:
             # Once a level is known, all its trials are simulated together, which is many times faster.
             alike = (t for t in self._planned if (t.phase, t.difficulty) == (trial.phase, trial.difficulty))
             batch = [t.model_copy(update={"noise_level": trial.noise_level}) for t in alike] or [trial]
-            answers = self.respond(batch)[["response", "rt", "confidence", "confidence_rt"]]
+            with self._threads.limit(limits=1):  # on so few trials, threads only wait for each other
+                answers = self.respond(batch)[["response", "rt", "confidence", "confidence_rt"]]
             self._answers.update(zip(batch, answers.itertuples(index=False, name=None), strict=True))
         return self._answers[trial]
 
@@ -80,7 +83,8 @@ class DigitObserver:
         for rows in trials.groupby([trials["noise_level"], trials["instruction"], instance]).indices.values():
             first, images = planned[rows[0]], task_digits(trials["image"].to_numpy()[rows]).images
             noise, threshold = traits.noise_at(first.noise_level), traits.thresholds[first.instruction]
-            decided = self._networks[instance[rows[0]]].decide(images, noise, threshold, seed=int(rng.integers(_SEEDS)))
+            network, seed = self._networks[instance[rows[0]]], int(rng.integers(_SEEDS))
+            decided = network.decide(images, noise, threshold, seed=seed)
             choice[rows], steps[rows] = decided.choice, decided.steps
             evidence[:, rows] = {"softmax": decided.evidence, "logits": decided.logits}[traits.evidence].T
         rating = 1 + np.searchsorted(self._criteria, self._confidence(evidence, choice), "right")

@@ -1,12 +1,14 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
-from howsure.analysis.strategies.criteria import RatingModel, cell_of, count_table
+from howsure.analysis.counts import counts_of
+from howsure.analysis.strategies.criteria import RatingModel, cell_of
 
 LAPSE = 0.05
 
@@ -20,7 +22,7 @@ class World:
         evidence = self.rng.normal(size=(n, 8)) + 1.8 * np.eye(8)[self.stimulus - 1]
         self.choice, self.values = evidence.argmax(1) + 1, evidence.max(1).round(decimals)
         self.weights = self.rng.uniform(0.2, 1, n)
-        self.model = RatingModel(self.values, cell_of(self.stimulus, self.choice), self.weights, LAPSE)
+        self.model = RatingModel(self.values, cell_of(self.stimulus, self.choice), self.weights, LAPSE, 4)
 
     def table(self, criteria):
         table = np.zeros((8, 8, 4))
@@ -36,7 +38,8 @@ class World:
         drawn = self.rng.integers(len(self.values), size=n)
         felt = self.values[drawn] + self.rng.normal(0, 1, n)
         rating = 1 + np.searchsorted(np.cumsum(shares) / sum(shares) * n, felt.argsort().argsort(), "right")
-        return count_table(self.stimulus[drawn], self.choice[drawn], rating)
+        trials = {"stimulus": self.stimulus[drawn], "response": self.choice[drawn], "confidence": rating}
+        return counts_of(pd.DataFrame(trials), 8, 4)
 
 
 shares = st.lists(st.sampled_from([0, 1, 3, 20, 60]), min_size=4, max_size=4).filter(any)

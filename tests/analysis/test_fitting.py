@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.behaviour import d_prime
-from howsure.analysis.observer import Observer
+from howsure.analysis.counts import counts_of
+from howsure.analysis.observers.digits import DigitObserver, Traits
+from howsure.analysis.sensitivity import d_prime
 from howsure.analysis.strategies import STRATEGIES
-from howsure.analysis.strategies.fitting import Fitter, GroupModel, counts_of
-from howsure.experiment import plan_trials
+from howsure.analysis.strategies.fitting import Fitter, GroupModel
+from howsure.experiment.schedule import plan_digits
 from howsure.trials import InputError, load_protocol
 
 
@@ -18,30 +19,39 @@ def dataset(simulated_journal):
     return read_dataset([simulated_journal])
 
 
-def group_of(dataset, observer, n):
-    people = [observer.respond(plan_trials(load_protocol("digits"), seed), seed) for seed in range(n)]
-    trials = pd.concat([t.assign(participant=f"s{k}") for k, (t, _) in enumerate(people)], ignore_index=True)
-    trials = trials[trials["phase"] == "main"].assign(correct=lambda t: t.response == t.stimulus, simulated=True)
-    return replace(dataset, trials=trials), [truth for _, truth in people]
+def group_of(dataset, traits, n):
+    planned = [trial for trial in plan_digits(load_protocol("digits"), 0) if trial.phase == "main"]
+    observer = DigitObserver(traits, planned, 0)
+    trials = observer.respond(planned * n).assign(participant=np.repeat(np.arange(n), len(planned)).astype(str))
+    trials = trials.assign(correct=trials["response"] == trials["stimulus"], simulated=True)
+    return replace(dataset, trials=trials, n_ratings=len(traits.rating_shares)), observer.truth
 
 
 @pytest.mark.parametrize("strategy", ["Top2Diff", "PE", "Entropy"])
 def test_a_simulated_group_gives_back_its_strategy_noise_and_criteria(strategy, dataset):
-    group, truths = group_of(dataset, observer := Observer(strategy), n=8)
+    group, truth = group_of(dataset, observer := Traits(strategy), n=8)
     result = analyse(group)
     assert result.comparison["model"][0] == strategy
 
     for row in result.matching.itertuples():
         assert row.noise == pytest.approx(observer.noise[row.difficulty], abs=0.2)
     fitted = result.fits[result.fits["model"] == strategy].filter(like="criterion").mean()
-    true = np.mean([truth["criteria"] for truth in truths], axis=0)
+    true = truth["criteria"]
     # The strategies' variables have different units, so the error is judged against the criteria's spread.
     assert list(fitted) == pytest.approx(true, abs=0.15 * np.ptp(true))
 
 
+@pytest.mark.parametrize("n_ratings", [2, 6])
+def test_other_rating_scales_give_back_their_criteria(n_ratings, dataset):
+    group, truth = group_of(dataset, Traits(rating_shares=(1 / n_ratings,) * n_ratings), n=4)
+    fits = analyse(group, Settings(("Top2Diff",))).fits
+    assert set(fits["n_parameters"]) == {n_ratings - 1}
+    assert list(fits.filter(like="criterion").mean()) == pytest.approx(truth["criteria"], abs=0.2)
+
+
 def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):
-    group = GroupModel(Fitter(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials)
-    fits = {"007": group.fit(counts_of(dataset.trials))}
+    group = GroupModel(Fitter(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials, 4)
+    fits = {"007": group.fit(counts_of(dataset.trials, 8, 4))}
     sample, rng, n = group.sample, np.random.default_rng(0), 2_000_000
     drawn, lapsed = rng.choice(len(sample.weight), n, p=sample.weight), rng.random(n) < 0.05
     rating = 1 + (STRATEGIES["PE"](sample.readout)[drawn, None] >= fits["007"]["PE"].criteria).sum(1)

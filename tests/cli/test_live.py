@@ -1,4 +1,7 @@
 import re
+import signal
+import socket
+import sys
 
 import pandas as pd
 import pytest
@@ -13,21 +16,21 @@ def run(tmp_path):
     return "run", "digits", "--participant", "p1", "--data", tmp_path / "data", "--simulate", "--no-window"
 
 
+@pytest.fixture
+def faces(run, short_faces):
+    return "run", short_faces, *run[2:], "--seed", 1
+
+
 def tables(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
 
 
-def lines_in(tmp_path):
-    journal = tmp_path / "data" / "p1" / "digits.jsonl"
-    return journal.read_bytes().count(b"\n") if journal.exists() else 0
-
-
 @pytest.mark.parametrize("start", ["before a session at full speed", "in mid-session"])
-def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_until):
+def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_until, records_in):
     follow = "live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 90
     if start == "in mid-session":
-        session = howsure.start(*run, "--pace", 0.015)
-        wait_until(lambda: lines_in(tmp_path) > 100)
+        session = howsure.start(*run, "--pace", 0.005)
+        wait_until(lambda: records_in(tmp_path / "data" / "p1" / "digits.jsonl") > 100)
         monitor = howsure.start(*follow)
     else:
         monitor = howsure.start(*follow)
@@ -36,7 +39,7 @@ def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_un
     assert re.search(r"p1: trial 960 of 960.*AIC above best: \w+ 0\.0", howsure.finish(monitor))
     howsure.finish(session)
     howsure("fit", tmp_path / "data", "--out", tmp_path / "fit")
-    assert len(tables(tmp_path / "fit")) == 6
+    assert len(tables(tmp_path / "fit")) == 7
     assert tables(tmp_path / "live") == tables(tmp_path / "fit")
 
 
@@ -45,21 +48,42 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
     monitor, session, scores = Monitor(whole.header, Settings()), Session(whole.header), []
     for trial in whole.trials:
         session.add(trial.model_dump_json())
+        if trial.phase == "thresholding":
+            continue
         if trial.trial == 10:
             assert monitor.update(session).obstacle == "fewer than 50 trials"
         elif trial.trial > 950:
-            scores.append((status := monitor.update(session)).comparison["mean_aic"].min())
+            scores.append((status := monitor.update(session, wait=True)).comparison["mean_aic"].min())
     assert len(set(scores)) == 10
     pd.testing.assert_frame_equal(status.comparison, analyse(read_dataset([simulated_journal])).comparison, rtol=1e-9)
 
 
-def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, run, tmp_path):
-    monitor = howsure.start("live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 90)
-    session = howsure.start(*run, "--pace", 0.1)
-    next(line for line in monitor.stdout if "AIC above best" in line)
+def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, faces, tmp_path):
+    session = howsure.start(*faces, "--pace", 0.1)
+    monitor = howsure.start("live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 8)
+    next(line for line in monitor.stdout if "% correct" in line)
     session.kill()
     assert "The stream was lost" in howsure.finish(monitor, status=2)
     assert (tmp_path / "live" / "report.html").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot freeze a process by a signal")
+def test_the_task_outruns_a_frozen_monitor_and_a_new_one_catches_up(howsure, faces, tmp_path, wait_until, records_in):
+    follow, journal = ("live", "--out", tmp_path / "live", "--exit-at-end"), tmp_path / "data" / "p1" / "faces.jsonl"
+    frozen, session = howsure.start(*follow), howsure.start(*faces, "--pace", 0.12)
+    next(line for line in frozen.stdout if "trial 0 of" in line)
+    frozen.send_signal(signal.SIGSTOP)
+    seen = records_in(journal)
+    wait_until(lambda: records_in(journal) > seen + 10)
+    howsure(*follow)
+    howsure.finish(session)
+    howsure("fit", journal, "--out", tmp_path / "fit")
+    assert tables(tmp_path / "live") == tables(tmp_path / "fit") != {}
+
+
+def test_a_port_in_use_gets_one_message(howsure):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Give another with --port" in howsure.refusal("live", "--port", taken.getsockname()[1])
 
 
 def test_no_stream_gets_one_message(howsure):

@@ -1,11 +1,13 @@
 import json
+import subprocess
 import sys
 
+import numpy as np
 import pylsl
 import pytest
 
 from howsure.stimuli import fingerprint, noisy_digit
-from howsure.trials import lsl, read_journal
+from howsure.trials import Levels, lsl, read_journal
 
 
 @pytest.fixture
@@ -23,8 +25,16 @@ SIMULATE = "--simulate", "--no-window"
 
 def test_a_whole_session_is_stored_and_its_images_can_be_rebuilt(simulated_journal):
     session = read_journal(simulated_journal)
-    assert (len(session.trials), len(session.header.images), session.records[session.last].complete) == (976, 480, True)
+    assert (len(session.trials), len(session.header.images), session.records[session.last].complete) == (
+        976 + len(session.latest_run),
+        480,
+        True,
+    )
     assert session.header.observer["strategy"] == "Top2Diff"
+    main = [trial for trial in session.trials if trial.phase == "main"]
+    assert {(trial.difficulty, trial.noise_level) for trial in main} == set(session.levels.items())
+    for difficulty, target in (("easy", 0.81), ("difficult", 0.6)):
+        assert np.mean([t.correct for t in main if t.difficulty == difficulty]) == pytest.approx(target, abs=0.12)
     for trial in session.trials:
         assert fingerprint(noisy_digit(trial.image, trial.noise_level, trial.noise_seed)) == trial.fingerprint
 
@@ -60,7 +70,7 @@ def test_a_killed_session_resumes_to_the_same_trials_as_an_unbroken_one(howsure,
     assert journal.read_bytes() == before
     howsure(*run, *SIMULATE, "--resume")
     assert journal.read_bytes().startswith(before)
-    assert "is complete" in howsure.refusal(*run, *SIMULATE, "--resume")
+    assert "is complete" in howsure(*run, *SIMULATE, "--resume")
 
     resumed, unbroken = (
         [(t.phase, t.trial, t.fingerprint, t.fixation) for t in read_journal(p).trials] for p in (journal, journal_v1)
@@ -76,6 +86,45 @@ def test_no_display_gets_one_message_and_leaves_the_id_free(howsure, run, journa
 
 def test_bad_input_gets_one_message(howsure, run, short_protocol):
     assert "Add --simulate" in howsure.refusal(*run, "--no-window")
-    assert "no task or protocol file faces" in howsure.refusal("run", "faces", *run[2:])
+    assert "no task or protocol file cars" in howsure.refusal("run", "cars", *run[2:])
     assert "no session to resume" in howsure.refusal(*run, *SIMULATE, "--resume")
     assert f"Cannot use {short_protocol}" in howsure.refusal(*run, *SIMULATE, "--data", short_protocol)
+
+
+def test_a_first_release_session_resumes_under_the_tasks_name(howsure, run, journal, journal_v1):
+    journal.parent.mkdir(parents=True)
+    journal.write_bytes(b"".join(journal_v1.read_bytes().splitlines(keepends=True)[:20]))
+    howsure("run", "digits", *run[2:], *SIMULATE, "--resume")
+    assert [t.fingerprint for t in read_journal(journal).trials] == [
+        t.fingerprint for t in read_journal(journal_v1).trials
+    ]
+
+
+def test_a_person_never_gets_drawings_in_place_of_photographs(howsure, run, tmp_path):
+    assert "missing or damaged" in howsure.refusal("run", "faces", *run[2:], HOWSURE_DATA=str(tmp_path))
+    assert not list((tmp_path / "data").iterdir())
+
+
+def test_a_floor_stops_for_a_decision_which_resume_takes(howsure, run, short_faces, tmp_path):
+    short_faces.write_text(short_faces.read_text() + "highest = 0.01")
+    run = "run", short_faces, *run[2:], *SIMULATE
+    assert "Stopped for your decision. Floor: even the easiest contrast" in howsure(*run, status=3)
+    assert "Stopped for your decision" in howsure(*run, "--resume", "--decision", "repeat", status=3)
+    howsure(*run, "--resume", "--decision", "accept")
+    session = read_journal(tmp_path / "data" / "007" / "faces.jsonl")
+    assert [outcome.status for outcome in session.of_kind(Levels)] == ["undecided", "rejected", "undecided", "accepted"]
+    assert (len(session.trials), len(session.latest_run), session.levels["easy"]) == (4 + 2 * 30 + 64, 30, 0.01)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_write_that_fails_halfway_gets_one_message_and_the_session_resumes(howsure, run, journal):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
+    howsure(*run, *SIMULATE, "--participant", "whole")
+    command = [sys.executable, "-P", "-c", f"{limit}; import howsure.cli.__main__", *map(str, run), *SIMULATE]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert (failed.returncode, failed.stderr.count("\n"), journal.stat().st_size) == (2, 1, 9000)
+    assert "Earlier trials are safe" in failed.stderr
+    howsure(*run, *SIMULATE, "--resume")
+    resumed, whole = read_journal(journal), read_journal(journal.parents[1] / "whole" / journal.name)
+    assert [(t.fingerprint, t.response) for t in resumed.trials] == [(t.fingerprint, t.response) for t in whole.trials]
+    assert (resumed.unreadable, sum(trial.after_gap for trial in resumed.trials)) == (1, 1)

@@ -1,8 +1,10 @@
+from itertools import islice
+
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from howsure.experiment import plan_trials
+from howsure.experiment.schedule import plan_digits, plan_faces, spare_digits, thresholding_trials
 from howsure.stimuli import task_digits
 from howsure.trials import load_protocol
 
@@ -10,7 +12,7 @@ CONDITION = ["difficulty", "instruction"]
 
 
 def plan(seed):
-    return pd.DataFrame(map(vars, plan_trials(load_protocol("digits"), seed)))
+    return pd.DataFrame(map(vars, plan_digits(load_protocol("digits"), seed)))
 
 
 @settings(max_examples=5)
@@ -41,3 +43,21 @@ def test_the_seed_changes_the_order_but_not_what_is_seen():
     assert first.equals(plan(1))
     assert (first["image"] != second["image"]).mean() > 0.9
     assert set(first[16:][seen].itertuples(index=False)) == set(second[16:][seen].itertuples(index=False))
+
+
+@given(st.integers(0, 2**31))
+def test_face_blocks_are_balanced_even_with_unequal_sets_and_no_noise_repeats(seed):
+    trials = pd.DataFrame(map(vars, plan_faces(load_protocol("faces"), {1: range(1, 11), 2: range(11, 51)}, seed)))
+    main = trials[trials["phase"] == "main"]
+    assert main.groupby(["block", "stimulus", "contrast"]).size().tolist() == [15] * 32
+    assert ((main["image"] > 10) + 1 == main["stimulus"]).all()
+    assert main.groupby(["stimulus", "image"]).size().tolist() == [24] * 10 + [6] * 40
+    assert not trials.duplicated(["image", "noise_seed"]).any()
+
+
+def test_thresholding_shows_all_digits_equally_and_none_of_the_tasks_images():
+    protocol = load_protocol("digits")
+    trials = pd.DataFrame(map(vars, islice(thresholding_trials(protocol, spare_digits(protocol), 1), 200)))
+    assert trials["stimulus"].value_counts().tolist() == [25] * 8
+    assert (task_digits(trials["image"]).labels == trials["stimulus"]).all()
+    assert len(set(trials["image"]) - set(plan(1)["image"])) == 200

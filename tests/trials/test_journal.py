@@ -1,12 +1,13 @@
 import errno
 import os
+import shutil
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howsure.stimuli import fingerprint, noisy_digit
-from howsure.trials import End, InputError, Journal, Protocol, journal_path, read_journal
+from howsure.stimuli import ImageSet, fingerprint, noisy_digit
+from howsure.trials import End, InputError, Journal, images_path, journal_path, read_journal
 
 
 def end(number):
@@ -22,9 +23,47 @@ def path(journal_v1, tmp_path):
 def test_a_first_release_journal_opens_whole_and_rebuilds_its_stimuli(journal_v1):
     session = read_journal(journal_v1)
     assert (len(session.trials), session.unreadable, session.n_missing, session.ended) == (34, 0, 0, True)
-    assert Protocol.model_validate(session.header.protocol).design.block_length == 8
+    assert (session.header.settings.design.block_length, session.levels) == (8, {"easy": 2, "difficult": 3})
     for trial in session.trials:
         assert fingerprint(noisy_digit(trial.image, trial.noise_level, trial.noise_seed)) == trial.fingerprint
+
+
+def test_a_second_release_journal_opens_whole_and_rebuilds_its_stimuli(journal_v2):
+    session, images = read_journal(journal_v2), ImageSet.load(images_path(journal_v2))
+    assert (len(session.trials), session.unreadable, session.n_missing, session.complete) == (22, 0, 0, True)
+    assert images.sha256 == session.header.image_set_sha256
+    for t in session.trials:
+        assert fingerprint(images.noisy(t.image, t.contrast, t.noise_level, t.noise_seed)) == t.fingerprint
+
+
+@pytest.mark.parametrize("start", [b'{"rec', b'{"record":0,"kind":"header","format', b"\0" * 300])
+def test_a_torn_header_leaves_the_id_usable(start, path):
+    path.write_bytes(start)
+    with Journal(path) as journal:
+        assert (journal.earlier, journal.existed, path.read_bytes()) == (None, True, b"")
+
+
+def test_another_kind_of_file_is_left_alone(path):
+    path.write_bytes(b"my notes")
+    with pytest.raises(InputError, match="does not start with a howsure header"), Journal(path):
+        pass
+    assert path.read_bytes() == b"my notes"
+
+
+def test_no_trial_begins_on_a_disk_that_is_all_but_full(path, monkeypatch):
+    usage = shutil.disk_usage(path)
+    with Journal(path) as journal:
+        journal.check_space()
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=5000))
+        with pytest.raises(InputError, match=r"The disk is full.*--resume"):
+            journal.check_space()
+
+
+def test_ids_that_differ_only_in_case_are_refused(tmp_path):
+    (tmp_path / "p1").mkdir()
+    assert journal_path(tmp_path, "p1", "faces", visit=2) == tmp_path / "p1" / "faces-2.jsonl"
+    with pytest.raises(InputError, match="only in case"):
+        journal_path(tmp_path, "P1", "faces")
 
 
 @given(share=st.floats(0, 1))
@@ -72,7 +111,7 @@ def test_a_second_writer_is_refused(path):
 
 
 def test_a_newer_version_is_refused(path):
-    path.write_text(path.read_text().replace('"version":1', '"version":2', 1))
+    path.write_text(path.read_text().replace('"version":1', '"version":3', 1))
     with pytest.raises(InputError, match=r"newer howsure\. Upgrade"):
         read_journal(path)
 

@@ -90,14 +90,14 @@ def test_missed_trials_are_dropped_and_counted(save):
 
 
 def test_a_folder_of_journals_gives_the_main_phase(journal_v1):
-    trials = read_trials(journal_v1.parent)
+    trials = read_trials(journal_v1.parent, task="digits")
     assert list(trials["trial"]) == list(range(1, 33))
     assert set(trials["phase"]) == {"main"}
     assert trials["simulated"].all()
 
 
 def test_trials_are_never_counted_twice(journal_v1, tmp_path):
-    assert len(read_dataset([journal_v1, journal_v1.parent]).trials) == 32
+    assert len(read_dataset([journal_v1, journal_v1.parent], task="digits").trials) == 32
     with pytest.raises(InputError, match="hold the same trials"):
         read_dataset([journal_v1, shutil.copy(journal_v1, tmp_path)])
 
