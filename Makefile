@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/howsure demo
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"

@@ -83,8 +83,9 @@ def staircase_figure(run: Sequence[Trial], level_name: str) -> Figure:
     for difficulty, colour in zip(DIFFICULTIES, (BLUE, ORANGE), strict=True):
         estimates = [trial.estimate.levels[difficulty] if trial.estimate else np.nan for trial in run]
         axes.plot(number, estimates, color=colour, label=difficulty)
-    axes.set(xlabel="Thresholding trial", ylabel=level_name.capitalize(), xlim=(0, max(len(run) + 1, 20)))
+    axes.set(xlabel="Thresholding trial", ylabel=level_name.capitalize(), xlim=(0, max(1.03 * len(run), 22)))
     axes.set_ylim(bottom=0)
+    axes.locator_params("x", integer=True)
     figure.legend(loc="upper right", ncols=4, frameon=False, borderaxespad=0)
     return figure
 

@@ -75,9 +75,8 @@ def main(task: str = "faces", n_trials: int = 10_000) -> None:
     for hz in (60, 120, 144, None):
         work, rows = session(task, 60, hz, timing=quick)
         low, median, high = 1000 * np.percentile(rows[:, 0], [0, 50, 100])
-        line = (
-            f"{hz or 'No vsync'}: 300 ms lasted {median:.1f} ({low:.1f} to {high:.1f}); {rows[:, 1].sum():.0f} dropped"
-        )
+        dropped = int(rows[:, 1].sum())
+        line = f"{hz or 'No vsync'}: 300 ms lasted {median:.1f} ({low:.1f} to {high:.1f}); {dropped} dropped"
         if hz:
             median, slow = 1000 * np.percentile(work, [50, 99])
             line += f" of {len(work):,} frames; work a frame: median {median:.2f} ms, 99% {slow:.2f} ms"

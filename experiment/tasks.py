@@ -11,6 +11,8 @@ from ..stimuli import ImageSet, noisy_digit
 from ..trials import DigitProtocol, FaceProtocol, Group, PlannedTrial, Protocol
 from .schedule import plan_digits, plan_faces, spare_digits, thresholding_trials
 
+_GAP = " " * 6
+
 
 class Meaning(NamedTuple):
     """What a key says."""
@@ -80,12 +82,13 @@ class FaceTask(Task):
         answers = [(1, rating) for rating in reversed(ratings)] + [(2, rating) for rating in ratings]
         keys = dict(zip(protocol.keys.answer, answers[:: -1 if group.keys_reversed else 1], strict=True))
         self.choice_keys, self.confidence_keys = {key: Meaning(*answer) for key, answer in keys.items()}, {}
-        legend = (
+        legend = [
             _fill(text.key, {"key": key.upper(), "category": self._name(category), "rating": text.ratings[rating - 1]})
             for key, (category, rating) in keys.items()
-        )
-        # A line may break only between two keys.
-        self._words = {"keys": (" " * 6).join(entry.replace(" ", "\N{NO-BREAK SPACE}") for entry in legend)}
+        ]
+        # A line may break only between the two categories.
+        halves = (_GAP.join(half) for half in (legend[: len(ratings)], legend[len(ratings) :]))
+        self._words = {"keys": _GAP.join(half.replace(" ", "\N{NO-BREAK SPACE}") for half in halves)}
 
     def _name(self, stimulus: int) -> str:
         return (self._protocol.text.face, self._protocol.text.house)[stimulus - 1]

@@ -60,7 +60,9 @@ def pytest_configure(config):
     scratch = Path(tempfile.mkdtemp(prefix="howsure-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
     (scratch / "lsl_api.cfg").write_text(LSL_CONFIG)
-    os.environ.update(LSLAPICFG=str(scratch / "lsl_api.cfg"), HOWSURE_CACHE=str(scratch / "cache"), HOME=str(scratch))
+    os.environ.update(LSLAPICFG=str(scratch / "lsl_api.cfg"), HOME=str(scratch))
+    if not hasattr(config, "workerinput"):  # parallel workers share one cache
+        os.environ["HOWSURE_CACHE"] = str(scratch / "cache")
     os.environ.pop("DISPLAY", None)
 
 

@@ -57,7 +57,7 @@ def find_files(paths: Iterable[Path | str]) -> list[Path]:
 
 
 def is_recording(path: Path) -> bool:
-    return path.suffix.lower() in xdf.SUFFIXES
+    return path.suffix.lower() == ".xdf"
 
 
 def holds_sessions(path: Path) -> bool:

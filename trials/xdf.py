@@ -11,8 +11,6 @@ from .errors import InputError
 from .records import parse_header
 from .session import Session
 
-SUFFIXES = (".xdf", ".xdfz")
-
 
 class Recorded(NamedTuple):
     session: Session
@@ -48,9 +46,9 @@ def _load(path: Path) -> list[dict[str, Any]]:
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # a recording that was cut short is read as far as it goes
     wanted = [{"name": name} for name in (streams.TRIALS, streams.MARKERS, streams.BACKLOG)]
     try:
-        if not (ids := pyxdf.match_streaminfos(pyxdf.resolve_streams(path), wanted)):
-            return []
-        return pyxdf.load_xdf(path, ids, synchronize_clocks=False, dejitter_timestamps=False)[0]
+        with path.open("rb") as file:
+            ids = pyxdf.match_streaminfos(pyxdf.resolve_streams(file), wanted)
+        return pyxdf.load_xdf(path, ids, synchronize_clocks=False, dejitter_timestamps=False)[0] if ids else []
     except Exception as error:  # pyxdf has no error of its own for a damaged file
         raise InputError(f"Cannot read {path} as XDF ({error}). Give the session's journal instead.") from None
 

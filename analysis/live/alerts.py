@@ -55,6 +55,6 @@ def _equipment(session: Session, recent: Sequence[Trial]) -> Iterator[str]:
         yield f"Dropped frames in {count} of the last {len(recent)} trials. Close other programs on the task's PC."
     screen = next((start.screen for start in reversed(session.of_kind(Start))), None) or {}
     if screen.get("vsync") is False:
-        yield "The screen has no vsync, so onsets are uncertain by up to a frame. Run `howsure check` afterwards."
+        yield "The screen has no vsync, so onsets are uncertain by up to a frame. Run howsure check afterwards."
     if recent and recent[-1].recorded is False and any(trial.recorded for trial in session.trials):
         yield "The recorder has stopped taking markers. Press P at the task's keyboard, and start it again."

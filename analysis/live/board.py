@@ -51,6 +51,7 @@ def _details(status: Status) -> dict[str, Any]:
         "header": session.header,
         "protocol": protocol,
         "latest": trials[-1] if trials else None,
+        "n_practice": sum(trial.phase == "practice" for trial in trials),
         "run": run,
         "staircase": _staircase(tuple(run), protocol.level_name) if run else "",
         "conditions": condition_means(status.trials),

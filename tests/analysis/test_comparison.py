@@ -23,7 +23,7 @@ def test_intervals_over_trials_cover_the_expected_difference():
 def comparison(**log_likelihoods):
     people = zip(*log_likelihoods.values(), strict=True)
     fits = {
-        n: {m: CriteriaFit(None, x, None) for m, x in zip(log_likelihoods, p, strict=True)}
+        n: {m: CriteriaFit(np.zeros(3), x, None) for m, x in zip(log_likelihoods, p, strict=True)}
         for n, p in enumerate(people)
     }
     return compare({}, fits, seed=0)

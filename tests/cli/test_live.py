@@ -1,9 +1,8 @@
 import re
-import signal
 import socket
-import sys
 
 import pandas as pd
+import psutil
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
@@ -21,6 +20,15 @@ def faces(run, short_faces):
     return "run", short_faces, *run[2:], "--seed", 1
 
 
+def join(howsure, session, *options):
+    """Start a monitor. The session is held meanwhile, or on a slow machine it might end first."""
+    (process := psutil.Process(session.pid)).suspend()
+    monitor = howsure.start(*options)
+    monitor.stdout.readline()
+    process.resume()
+    return monitor
+
+
 def tables(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
 
@@ -31,7 +39,7 @@ def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_un
     if start == "in mid-session":
         session = howsure.start(*run, "--pace", 0.005)
         wait_until(lambda: records_in(tmp_path / "data" / "p1" / "digits.jsonl") > 100)
-        monitor = howsure.start(*follow)
+        monitor = join(howsure, session, *follow)
     else:
         monitor = howsure.start(*follow)
         assert monitor.stdout.readline().startswith("LSL discovery stays on this machine.")
@@ -60,22 +68,22 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
 
 def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, faces, tmp_path):
     session = howsure.start(*faces, "--pace", 0.1)
-    monitor = howsure.start("live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 8)
+    session.stdout.readline()
+    monitor = join(howsure, session, "live", "--out", tmp_path / "live", "--exit-at-end", "--wait", 3)
     next(line for line in monitor.stdout if "% correct" in line)
     session.kill()
     assert "The stream was lost" in howsure.finish(monitor, status=2)
     assert (tmp_path / "live" / "report.html").exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot freeze a process by a signal")
 def test_the_task_outruns_a_frozen_monitor_and_a_new_one_catches_up(howsure, faces, tmp_path, wait_until, records_in):
     follow, journal = ("live", "--out", tmp_path / "live", "--exit-at-end"), tmp_path / "data" / "p1" / "faces.jsonl"
-    frozen, session = howsure.start(*follow), howsure.start(*faces, "--pace", 0.12)
+    frozen, session = howsure.start(*follow), howsure.start(*faces, "--pace", 0.06)
     next(line for line in frozen.stdout if "trial 0 of" in line)
-    frozen.send_signal(signal.SIGSTOP)
+    psutil.Process(frozen.pid).suspend()
     seen = records_in(journal)
     wait_until(lambda: records_in(journal) > seen + 10)
-    howsure(*follow)
+    howsure.finish(join(howsure, session, *follow))
     howsure.finish(session)
     howsure("fit", journal, "--out", tmp_path / "fit")
     assert tables(tmp_path / "live") == tables(tmp_path / "fit") != {}

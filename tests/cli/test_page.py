@@ -1,5 +1,6 @@
 """The live page in a real browser."""
 
+import gc
 import json
 import re
 import urllib.error
@@ -87,3 +88,4 @@ def test_two_sessions_are_offered_and_bad_messages_are_counted(howsure, page, jo
             urllib.request.urlopen(urllib.request.Request(url, headers={"Host": "elsewhere.example"}))
         refusal.value.close()
         del outlet, _backlog
+    gc.collect()  # or a later test would find these streams

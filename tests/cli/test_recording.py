@@ -46,7 +46,7 @@ def test_the_task_waits_for_a_recorder_which_gets_every_marker_and_trial(howsure
 
     # Each file fills the other's gaps, and a disagreement is refused.
     whole, lines = read_trials(journal), journal.read_text().splitlines(keepends=True)
-    (cut := tmp_path / "cut.xdf").write_bytes(recording.read_bytes()[: recording.stat().st_size * 2 // 3])
+    (cut := tmp_path / "cut.xdf").write_bytes(recording.read_bytes()[: recording.read_bytes().index(b'"record":80,')])
     pd.testing.assert_frame_equal(read_dataset([journal, cut]).trials, whole)
     journal.write_text("".join(lines[:-11]))
     both = read_dataset([recording, journal])

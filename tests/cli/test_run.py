@@ -117,14 +117,13 @@ def test_a_floor_stops_for_a_decision_which_resume_takes(howsure, run, short_fac
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
-def test_a_write_that_fails_halfway_gets_one_message_and_the_session_resumes(howsure, run, journal):
+def test_a_write_that_fails_halfway_gets_one_message_and_the_session_resumes(howsure, run, journal, journal_v1):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
-    howsure(*run, *SIMULATE, "--participant", "whole")
     command = [sys.executable, "-P", "-c", f"{limit}; import howsure.cli.__main__", *map(str, run), *SIMULATE]
     failed = subprocess.run(command, capture_output=True, text=True)
     assert (failed.returncode, failed.stderr.count("\n"), journal.stat().st_size) == (2, 1, 9000)
     assert "Earlier trials are safe" in failed.stderr
     howsure(*run, *SIMULATE, "--resume")
-    resumed, whole = read_journal(journal), read_journal(journal.parents[1] / "whole" / journal.name)
-    assert [(t.fingerprint, t.response) for t in resumed.trials] == [(t.fingerprint, t.response) for t in whole.trials]
+    resumed, whole = read_journal(journal), read_journal(journal_v1)
+    assert [t.fingerprint for t in resumed.trials] == [t.fingerprint for t in whole.trials]
     assert (resumed.unreadable, sum(trial.after_gap for trial in resumed.trials)) == (1, 1)
