@@ -56,6 +56,8 @@ def run(
             return
         if decision and not runner.problem:
             raise InputError("No run of thresholding is waiting for a decision. Leave out --decision.")
+        if room.assumed and not no_window and journal.earlier and journal.earlier.had_rig_file:
+            raise InputError(f"{path} began with a rig file, and its sizes would change. Name the file with --rig.")
         display = NoWindow()
         if not (no_window or runner.complete):
             from ..experiment.window import Window

@@ -10,7 +10,8 @@ from ..trials import Group, InputError, Protocol, read_journal
 def groups(protocol: Protocol) -> list[Group]:
     """In an order that keeps keys and blocks each in balance after every second participant."""
     keys = [False, True] if protocol.counterbalance.keys else [False]
-    firsts = protocol.design.instructions if protocol.counterbalance.blocks else [None]
+    instructions = protocol.design.instructions
+    firsts = instructions if protocol.counterbalance.blocks and len(instructions) > 1 else [None]
     return [
         Group(keys_reversed=reverse, first_instruction=firsts[(k + shift) % len(firsts)])
         for shift in range(len(firsts))
@@ -30,10 +31,15 @@ def next_group(protocol: Protocol, journal: Path, simulated: bool) -> Group:
                 session = read_journal(path)
                 if (session.header.observer is not None) != simulated:
                     continue
-                group = session.header.group
-                if folder == journal.parent and group in candidates:
+                group = _nearest(session.header.group, candidates)
+                if folder == journal.parent:
                     return group
                 begun[group] += 1
                 tested[group] += any(trial.phase == "main" for trial in session.trials)
                 break
     return min(candidates, key=lambda group: (tested[group], begun[group]))
+
+
+def _nearest(theirs: Group, candidates: list[Group]) -> Group:
+    """An earlier session may have had other things counterbalanced. Its keys matter most."""
+    return max(candidates, key=lambda group: (group.keys_reversed == theirs.keys_reversed, group == theirs))

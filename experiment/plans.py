@@ -98,6 +98,10 @@ def resumed_plan(journal: Journal, header: Header, protocol: Protocol | None, bo
         )
     if booking.seed not in (None, header.seed):
         raise InputError(f"{journal.path} began with another protocol or seed. Leave out --seed.")
+    if booking.levels_from and not header.reused:
+        raise InputError(f"{journal.path} began without --levels-from. Leave it out, or start again with --visit.")
+    if booking.group and _group(journal, stored, booking) != header.group:
+        raise InputError(f"{journal.path} began in another counterbalancing group. Leave out --group.")
     if (header.observer is not None) != booking.simulated:
         who = "a simulated observer" if header.observer else "a person"
         raise InputError(f"{journal.path} began with {who}. Resume it with the same options.")

@@ -28,9 +28,9 @@ def journal_path(data: Path, participant: str, task: str, visit: int = 1) -> Pat
             f"The participant ID {participant!r} cannot be a folder's name. "
             "Use up to 64 letters, digits, hyphens and underscores."
         )
-    for folder in data.glob("*/"):
-        if folder.name != participant and folder.name.casefold() == participant.casefold():
-            raise InputError(f"{folder} differs from {participant} only in case. Type that ID, or use a distinct one.")
+    alike = [folder.name for folder in data.glob("*/") if folder.name.casefold() == participant.casefold()]
+    if alike and participant not in alike:
+        raise InputError(f"{data / alike[0]} differs from {participant} only in case. Type that ID, or a distinct one.")
     return data / participant / (f"{task}.jsonl" if visit == 1 else f"{task}-{visit}.jsonl")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from .records import End, Header, Levels, Record, Trial
+from .records import End, Header, Levels, Record, Start, Trial
 
 _PARSER = TypeAdapter[Record](Annotated[Record, Field(discriminator="kind")])
 Kind = TypeVar("Kind", bound=Record)
@@ -85,6 +85,10 @@ class Session:
         if (outcome := self.outcome) and outcome.status in ("converged", "accepted"):
             return dict(outcome.estimate.levels)
         return None
+
+    @property
+    def had_rig_file(self) -> bool:
+        return any((start.screen or {}).get("monitor_assumed") is False for start in self.of_kind(Start))
 
     @property
     def unreadable(self) -> int:

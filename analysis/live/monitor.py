@@ -1,7 +1,6 @@
 """The running result of a session."""
 
-import threading
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,24 +32,17 @@ class Monitor:
 
     def __init__(self, header: Header, settings: Settings) -> None:
         self._header, self._settings = header, settings
-        self._models = settings.models_for(header.settings.task)
-        self._fitter = Future[Fitter]()
         self._group: GroupModel | None = None
         self._matched_at = 0
         self._threads = ThreadpoolController()
-        if self._models:
+        self._fitter = None
+        if settings.models_for(header.settings.task):
             # With an empty cache this takes a while, and progress and alerts must not wait for it.
-            threading.Thread(target=self._prepare, daemon=True).start()
+            self._fitter = ThreadPoolExecutor(1).submit(Fitter, header.images, header.practice_images, settings)
 
     @property
     def ready(self) -> bool:
-        return not self._models or self._fitter.done()
-
-    def _prepare(self) -> None:
-        try:
-            self._fitter.set_result(Fitter(self._header.images, self._header.practice_images, self._settings))
-        except Exception as error:
-            self._fitter.set_exception(error)
+        return self._fitter is None or self._fitter.done()
 
     def update(self, session: Session, wait: bool = False) -> Status:
         """`wait` holds out for RTNet's evidence bank, if that is still being made."""
@@ -60,11 +52,13 @@ class Monitor:
         if protocol.n_choices == 2:
             measures = {name: column[0] for name, column in sensitivity(counts[None]).items()}
             return Status(session, trials, obstacle(counts), measures=measures)
-        if reason := obstacle(counts) if self._models else "no model was asked for":
-            return Status(session, trials, reason)
+        if self._fitter is None:
+            return Status(session, trials, "no model was asked for")
         if not (wait or self.ready):
-            return Status(session, trials, "RTNet is still being simulated")
+            return Status(session, trials, obstacle(counts) or "RTNet is still being simulated")
         fitter = self._fitter.result()
+        if reason := obstacle(counts):
+            return Status(session, trials, reason)
         # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
         with self._threads.limit(limits=1, user_api="blas"):
             blocks_done = len(trials) // self._header.block_length

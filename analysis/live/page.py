@@ -65,15 +65,15 @@ class Page:
     def _whole(self, _: Request) -> Response:
         return HTMLResponse(template("live.html").render(board=self.board), headers=_NO_STORE)
 
-    def _updates(self, _: Request) -> Response:
-        return StreamingResponse(self._boards(), media_type="text/event-stream", headers=_NO_STORE)
+    def _updates(self, request: Request) -> Response:
+        return StreamingResponse(self._boards(request), media_type="text/event-stream", headers=_NO_STORE)
 
-    async def _boards(self) -> AsyncIterator[str]:
+    async def _boards(self, request: Request) -> AsyncIterator[str]:
         shown = None
         self.n_viewers += 1
         try:
             yield "retry: 500\n\n"
-            while self.board is not shown or not self._closing:
+            while (self.board is not shown or not self._closing) and not await request.is_disconnected():
                 if (board := self.board) is not shown:
                     shown = board
                     yield f"data: {json.dumps(await run_in_threadpool(getattr, board, 'html'))}\n\n"

@@ -76,6 +76,9 @@ def test_a_later_visit_keeps_the_keys_and_can_reuse_the_levels(short_faces, tmp_
     first = run(protocol, tmp_path, seed=1, group=2)
     run(protocol, tmp_path, visit=2, levels_from=tmp_path / "p1", n_records=6)
     second = run(protocol, tmp_path, visit=2, resume=True)
+    for option, message in (({"group": 1}, "another counterbalancing group"), ({"levels_from": tmp_path}, "without")):
+        with pytest.raises(InputError, match=message):
+            run(protocol, tmp_path, resume=True, **option)
     assert second.header.group.keys_reversed
     assert [trial.phase for trial in second.trials] == ["practice"] * 4 + ["main"] * 64
     assert {trial.contrast for trial in second.trials[4:]} == set(first.levels.values())

@@ -196,6 +196,9 @@ def test_the_rig_sets_size_gamma_and_the_photodiode_patch(howsure, display, shor
     person.stop()
     howsure.finish(person.process, status=3)
 
+    again = "run", short_faces, "--participant", "p1", "--data", tmp_path, "--resume"
+    assert "Name the file with --rig" in howsure.refusal(*again, DISPLAY=display)
+
     # Six degrees are 6 cm from here, which is an eighth of the 1,280 pixels.
     [t], images = read_journal(person.journal).trials, ImageSet.load(images_path(person.journal))
     luminance = images.noisy(t.image, t.contrast, t.noise_level, t.noise_seed) / 255
