@@ -49,7 +49,7 @@ def aic_figure(comparison: pd.DataFrame) -> Figure:
 
 def pattern_figure(rows: pd.DataFrame, sources: list[str], colours: dict[str, str]) -> Figure:
     """Side by side for each source, mean confidence at each level, with its SEM over participants."""
-    figure, axes = _frame(3.3, left=0.075, bottom=0.2)
+    figure, axes = _frame(3.3, left=0.095, bottom=0.2)
     levels = sorted(rows["level"].unique(), key=_level_rank)
     offsets = np.linspace(-0.25, 0.25, len(levels))
     summary = rows.groupby(["pattern", "source", "level"])["confidence"].agg(["mean", "sem"])
