@@ -54,7 +54,8 @@ class Session:
         return twin
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
-        return [record for _, record in sorted(self.records.items()) if isinstance(record, kind)]
+        # isinstance is slow on pydantic's classes.
+        return [record for number in sorted(self.records) if type(record := self.records[number]) is kind]
 
     @property
     def trials(self) -> list[Trial]:
