@@ -1,6 +1,5 @@
 """The live page in a real browser."""
 
-import gc
 import json
 import re
 import urllib.error
@@ -67,8 +66,11 @@ def test_two_sessions_are_offered_and_bad_messages_are_counted(howsure, page, jo
     with ExitStack() as stack:
         stack.enter_context(Sender(stored.header, stack.enter_context(Journal(tmp_path / "digits.jsonl"))))
         description = {"header": other.model_dump_json(), "first_record": "0"}
-        outlet = lsl.open_outlet("howsure-trials", "Trials", "other", **description)
-        _backlog = lsl.open_outlet("howsure-backlog", "Backlog", "other-backlog")
+        outlets = [
+            lsl.open_outlet("howsure-trials", "Trials", "other", **description),
+            lsl.open_outlet("howsure-backlog", "Backlog", "other-backlog"),
+        ]
+        stack.callback(outlets.clear)  # Playwright keeps local variables alive, and with them the streams
         assert "Several sessions are running: 007 (session" in howsure.refusal("live", "--exit-at-end", "--port", 0)
 
         _, url = start_monitor(howsure, "--port", 0, "--models", "none")
@@ -76,16 +78,14 @@ def test_two_sessions_are_offered_and_bad_messages_are_counted(howsure, page, jo
         expect(page.get_by_role("button")).to_have_text(["007", markup])
         page.get_by_role("button", name=markup).click()
         expect(page.locator("h1")).to_have_text(markup)
-        assert outlet.wait_for_consumers(10)
+        assert outlets[0].wait_for_consumers(10)
         trial = stored.trials[2].model_dump()
         bad = [b"\xff{", "[]", *(json.dumps(trial | fault) for fault in ({"response": 9}, {"image": 1}, {"rt": "x"}))]
         for message in [*bad, *(stored.records[n].model_dump_json() for n in range(1, 7))]:
-            outlet.push_sample([message])
+            outlets[0].push_sample([message])
         expect(page.locator("#malformed")).to_have_text("5")
         expect(page.locator("#progress")).to_contain_text("Trial 3 of 32")
 
         with pytest.raises(urllib.error.HTTPError, match="400") as refusal:
             urllib.request.urlopen(urllib.request.Request(url, headers={"Host": "elsewhere.example"}))
         refusal.value.close()
-        del outlet, _backlog
-    gc.collect()  # or a later test would find these streams
