@@ -67,20 +67,20 @@ class Runner:
                 self._store(End(record=self._journal.next_record, complete=self.complete))
 
     def run(self, display: Display, responder: Responder, verdict: Verdict | None = None) -> Iterator[Record]:
-        """Yield each record after the first once it is safe on disk, pauses by key aside.
+        """Yield each trial, each word on thresholding and any wait for a recorder, once it is safe on disk.
 
         `verdict` is the experimenter's on a run of thresholding that had ended with a problem.
         """
+        self._presenter = presenter = Presenter(self._task, display, responder, self._sender, self._paused)
+        if self._require_recorder and not self._sender.recorded:
+            yield self._store(Pause(record=self._journal.next_record, reason="recorder"))
+            presenter.wait_for(self._task.text("recorder"), lambda: self._sender.recorded)
         screen = display.describe()
         software = {name: metadata.version(name) for name in ["howsure", "pylsl"] + ["psychopy-lib"] * bool(screen)}
         software["platform"] = platform.platform()
         self._store(Start(record=self._journal.next_record, screen=screen, software=software))
         if verdict and self.problem:
             yield self._decide(verdict)
-        self._presenter = presenter = Presenter(self._task, display, responder, self._sender, self._paused)
-        if self._require_recorder and not self._sender.recorded:
-            yield self._store(Pause(record=self._journal.next_record, reason="recorder"))
-            presenter.wait_for(self._task.text("recorder"), lambda: self._sender.recorded)
         presenter.say(self._task.text("welcome"))
         yield from self._planned("practice")
         while self.levels is None:

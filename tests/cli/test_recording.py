@@ -9,7 +9,7 @@ import pytest
 import pyxdf
 
 from howsure.analysis import read_dataset, read_trials
-from howsure.trials import InputError, Pause, read_journal
+from howsure.trials import InputError, Pause, Start, read_journal
 
 # Only deleting the recording closes its file.
 RECORDER = """
@@ -35,6 +35,7 @@ def test_the_task_waits_for_a_recorder_which_gets_every_marker_and_trial(howsure
 
     stored = read_journal(journal)
     assert [pause.reason for pause in stored.of_kind(Pause)] == ["recorder"]
+    assert isinstance(stored.records[2], Start)  # which ends the live page's alert
     assert {trial.recorded for trial in stored.trials} == {True}
     [stream], _ = pyxdf.load_xdf(recording, [{"name": "howsure-markers"}], synchronize_clocks=False)
     markers = pd.DataFrame([json.loads(text) for [text] in stream["time_series"]]).assign(time=stream["time_stamps"])
