@@ -25,6 +25,8 @@ def next_group(protocol: Protocol, journal: Path, simulated: bool) -> Group:
     Those who never reached the main blocks only break ties, so whoever replaces them takes their place.
     """
     candidates, begun, tested = groups(protocol), Counter[Group](), Counter[Group]()
+    if len(candidates) == 1:
+        return candidates[0]
     for folder in journal.parent.parent.glob("*/"):
         for path in sorted(folder.glob(f"{protocol.task}*.jsonl")):
             with suppress(InputError, OSError):  # somebody else's damaged file must not hold up this session

@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome")
 
 
 class Stopped(Exception):
-    """The session is to end here, unfinished. The message, if there is one, says why."""
+    """The session is to end here, unfinished."""
 
 
 class Presenter:

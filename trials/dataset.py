@@ -104,10 +104,10 @@ def read_trials(path: Path | str, columns: Mapping[str, str] | None = None, task
 
 
 def _read_table(path: Path, columns: Mapping[str, str], task: str | None) -> Dataset:
-    trials, notes, task, n_ratings = read_delimited(path, path.read_bytes(), columns, task)
+    trials, notes, task, n_ratings = read_delimited(path, content := path.read_bytes(), columns, task)
     note = f"{path.name}: {len(trials):,} trials; " + "; ".join(notes)
     images = set(trials["image"].unique().tolist()) if "image" in trials else set()
-    return Dataset(trials, [describe_file(path)], [note], images, set(), task, n_ratings)
+    return Dataset(trials, [describe_file(path, content)], [note], images, set(), task, n_ratings)
 
 
 def _refuse_copies(tables: list[Dataset]) -> None:

@@ -1,6 +1,5 @@
 """Sessions as CSV, or in the Confidence Database's layout."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -97,8 +96,7 @@ def _readme(task: str, trials: pd.DataFrame) -> str:
 
 def _csv(table: pd.DataFrame) -> str:
     flags = dict.fromkeys(table.select_dtypes(["bool", "boolean"]), "Int64")
-    as_text(table.astype(flags)).to_csv(text := io.StringIO(), index=False, lineterminator="\n")
-    return text.getvalue()
+    return as_text(table.astype(flags)).to_csv(index=False, lineterminator="\n")
 
 
 def _write(files: dict[Path, str]) -> list[Path]:

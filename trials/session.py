@@ -1,7 +1,7 @@
 """A session's records, gathered from a journal, a stream or a recording."""
 
 import copy
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -86,6 +86,11 @@ class Session:
         if (outcome := self.outcome) and outcome.status in ("converged", "accepted"):
             return dict(outcome.estimate.levels)
         return None
+
+    @property
+    def screen(self) -> dict[str, Any] | None:
+        """At the latest start."""
+        return next((start.screen for start in reversed(self.of_kind(Start))), None)
 
     @property
     def had_rig_file(self) -> bool:

@@ -1,13 +1,14 @@
 """Finding the files that a user means, and reconciling a session's journal with its recordings."""
 
 import hashlib
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import xdf
 from .errors import InputError
-from .journal import read_journal
+from .journal import parse_journal
 from .records import Trial
 from .session import Session
 
@@ -64,8 +65,9 @@ def holds_sessions(path: Path) -> bool:
     return is_recording(path) or path.suffix.lower() == ".jsonl"
 
 
-def describe_file(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
+def describe_file(path: Path, content: bytes | None = None) -> dict[str, str]:
+    """Give the `content` that was read, if it was, as a journal may have grown since."""
+    with path.open("rb") if content is None else io.BytesIO(content) as file:
         return {"path": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
@@ -73,14 +75,14 @@ def read_sessions(files: Iterable[Path], task: str | None = None) -> list[Source
     """The sessions in journals and recordings, of one task or of any."""
     sources: dict[str, Source] = {}
     for path in sorted(files, key=is_recording):
-        described = describe_file(path)
         if is_recording(path):
+            described = describe_file(path)
             for recorded in xdf.read_xdf(path):
                 header = recorded.session.header
                 _reconcile(sources.setdefault(header.session, Source(Session(header))), recorded, described)
         else:
-            session = read_journal(path)
-            twin = sources.setdefault(session.header.session, Source(session, [described]))
+            session = parse_journal(content := path.read_bytes(), str(path))
+            twin = sources.setdefault(session.header.session, Source(session, [describe_file(path, content)]))
             if twin.session is not session:
                 raise InputError(f"{twin.files[0]['path']} and {path} hold the same trials. Give only one of them.")
     return [source for source in sources.values() if task in (None, source.session.header.settings.task)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...trials import INSTRUCTIONS, Pause, Session, Start, Trial
+from ...trials import INSTRUCTIONS, Pause, Session, Trial
 from ..counts import chance_p
 
 RECENT = 60  # trials on which an alert is judged
@@ -53,8 +53,7 @@ def _behaviour(session: Session, main: Sequence[Trial]) -> Iterator[str]:
 def _equipment(session: Session, recent: Sequence[Trial]) -> Iterator[str]:
     if (count := sum(bool(trial.dropped_frames) for trial in recent)) >= DROPPING_TRIALS:
         yield f"Dropped frames in {count} of the last {len(recent)} trials. Close other programs on the task's PC."
-    screen = next((start.screen for start in reversed(session.of_kind(Start))), None) or {}
-    if screen.get("vsync") is False:
+    if (session.screen or {}).get("vsync") is False:
         yield "The screen has no vsync, so onsets are uncertain by up to a frame. Run howsure check afterwards."
     if recent and recent[-1].recorded is False and any(trial.recorded for trial in session.trials):
         yield "The recorder has stopped taking markers. Press P at the task's keyboard, and start it again."

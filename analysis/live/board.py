@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...trials import Header, Session, Start, Trial
+from ...trials import Header, Session, Trial
 from ..behaviour import condition_means
 from ..figures import aic_figure, staircase_figure
 from ..strategies.comparison import verdict
@@ -72,11 +72,10 @@ def _svg(figure: Figure) -> str:
 
 
 def _timing(session: Session, trials: list[Trial]) -> dict[str, Any]:
-    starts = session.of_kind(Start)
     timed = [trial for trial in trials if trial.dropped_frames is not None]
     durations = 1000 * np.array([trial.duration for trial in timed])
     return {
-        "screen": starts[-1].screen if starts else None,
+        "screen": session.screen,
         "n_timed": len(timed),
         "durations": np.percentile(durations, [0, 50, 100]) if timed else None,
         "n_dropping": sum(bool(trial.dropped_frames) for trial in timed),
