@@ -6,6 +6,8 @@ from collections.abc import Callable
 from itertools import pairwise
 
 N_PROBES = 30
+DELAYS = (0, 1 / 6, 1 / 3)  # in frames
+JITTER = 0.05
 SHORTEST_FRAME = 1 / 1000
 
 
@@ -16,16 +18,19 @@ class Frames:
         self, flip: Callable[[], float], nominal_hz: float, sleep: Callable[[float], None] = time.sleep
     ) -> None:
         self._flip, self._nominal = flip, 1 / nominal_hz
-        self.period = self._interval(lambda: None)
-        # A believable rate proves nothing. Only with vsync does work between flips leave the rate as it was.
-        slowed = self._interval(lambda: sleep(self.period / 3))
-        self.vsync = self.period > SHORTEST_FRAME and abs(slowed / self.period - 1) < 0.05
+        self.period = statistics.median(self._intervals([0] * N_PROBES, sleep))
+        # A believable rate proves nothing. Only with vsync does work between flips leave each frame as long as it was.
+        # The delays are interleaved, so that a change in the machine's load cannot make up for them.
+        probes = self._intervals([share * self.period for share in DELAYS] * (N_PROBES // 2), sleep)
+        misses = [abs(interval / self.period - 1) for interval in probes]
+        steady = all(statistics.median(misses[n :: len(DELAYS)]) < JITTER for n in range(len(DELAYS)))
+        self.vsync = self.period > SHORTEST_FRAME and steady
         self.dropped = 0
         self._last = flip()
 
-    def _interval(self, between: Callable[[], None]) -> float:
-        flips = [between() or self._flip() for _ in range(N_PROBES + 1)]
-        return statistics.median(later - earlier for earlier, later in pairwise(flips))
+    def _intervals(self, delays: list[float], sleep: Callable[[float], None]) -> list[float]:
+        flips = [sleep(delay) or self._flip() for delay in [0, *delays]]
+        return [later - earlier for earlier, later in pairwise(flips)]
 
     def flip(self) -> float:
         earlier, self._last = self._last, self._flip()

@@ -1,6 +1,8 @@
 """Frames and keys against a simulated monitor and keyboard."""
 
 import math
+import random
+from itertools import count
 
 import pytest
 from hypothesis import given
@@ -45,6 +47,20 @@ def test_a_stall_is_counted_and_does_not_lengthen_the_stimulus(hz, lost):
     monitor.sleep(0.035)
     frames.hold(onset + 0.25)
     assert (frames.flip() - onset, frames.dropped) == (pytest.approx(0.25, abs=0.002), lost)
+
+
+@pytest.mark.parametrize("spread", [0, 0.1, 0.3, 1])
+def test_a_busy_machine_that_calms_down_is_not_taken_for_vsync(spread):
+    def has_vsync(seed):
+        monitor, rng, flips = Monitor(None), random.Random(seed), count()
+
+        def flip():
+            monitor.sleep((0.009 if next(flips) <= 30 else 0.006) * rng.lognormvariate(0, spread))
+            return monitor.now
+
+        return Frames(flip, 60, monitor.sleep).vsync
+
+    assert not any(map(has_vsync, range(200)))
 
 
 def keyboard(*presses):
