@@ -1,8 +1,8 @@
 """Behaviour by condition, for people and models alike, and the group's tests."""
 
-import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+
+from .groups import CONTRAST_COLUMNS, t_test
 
 OBSERVED = "Observed"
 
@@ -58,10 +58,7 @@ def contrasts(patterns: pd.DataFrame) -> pd.DataFrame:
     for pattern, first, second, qualifier in _CONTRASTS:
         means = patterns[(patterns["source"] == OBSERVED) & (patterns["pattern"] == pattern)]
         pairs = means.pivot(index="participant", columns="level", values="confidence")
-        pairs = pairs.reindex(columns=[first, second]).dropna()
-        difference = (pairs[first] - pairs[second]).to_numpy(float)
-        if (df := len(difference) - 1) > 0 and (sd := difference.std(ddof=1)) > 1e-9:
-            t = difference.mean() / sd * np.sqrt(len(difference))
-            name = f"confidence, {first} minus {second}{qualifier}"
-            rows.append((name, t, df, 2 * stdtr(df, -abs(t)), *pairs.mean()))
-    return pd.DataFrame(rows, columns=["contrast", "t", "df", "p", "mean_first", "mean_second"])
+        pairs = pairs.reindex(columns=[first, second])
+        if test := t_test(pairs[first], pairs[second], paired=True):
+            rows.append((f"confidence, {first} minus {second}{qualifier}", *test))
+    return pd.DataFrame(rows, columns=CONTRAST_COLUMNS)

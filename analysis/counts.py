@@ -1,18 +1,101 @@
-"""A person's trials as a table of counts, and whether it can support a fit."""
+"""Trials as tables of counts, and whether one can support a fit."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from ..trials import InputError
+from ..trials.limits import MAX_CELLS, MAX_LEVELS
+from ..trials.tables import code
+from ..trials.tables.cells import in_order
+
 MIN_TRIALS = 50
 CHANCE_P = 0.01  # accuracy must beat chance at this level, by a one-sided binomial test
+MIN_TRIALS_A_LEVEL = 10  # on average
+ONE_LEVEL = "all"  # stands in for a difficulty or an instruction that the data do not vary
+
+
+def cells_of(trials: pd.DataFrame, n_choices: int, n_ratings: int) -> np.ndarray:
+    """Each trial's place in [stimulus, response, rating]. An error with no known response counts as the next option."""
+    response = trials["response"].fillna(trials["stimulus"] % n_choices + 1)
+    codes = tuple(column.to_numpy(np.int64) - 1 for column in (trials["stimulus"], response, trials["confidence"]))
+    return np.ravel_multi_index(codes, (n_choices, n_choices, n_ratings))
 
 
 def counts_of(trials: pd.DataFrame, n_choices: int, n_ratings: int) -> np.ndarray:
     """Counts, [stimulus, response, rating]."""
-    shape = (n_choices, n_choices, n_ratings)
-    codes = tuple(trials[role].to_numpy(np.int64) - 1 for role in ("stimulus", "response", "confidence"))
-    return np.bincount(np.ravel_multi_index(codes, shape), minlength=np.prod(shape)).reshape(shape)
+    cells = cells_of(trials, n_choices, n_ratings)
+    return np.bincount(cells, minlength=n_choices**2 * n_ratings).reshape(n_choices, n_choices, n_ratings)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Where each trial lies in [participant, level, stimulus, response, rating]."""
+
+    people: list[str]
+    levels: np.ndarray  # each person's labels, [participant, level]
+    places: np.ndarray
+    shape: tuple[int, ...]
+    note: str
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame, n_choices: int, n_ratings: int) -> Self:
+        person, people = _sorted_codes(trials["participant"], sorted(trials["participant"].unique(), key=_natural))
+        level, levels, note = _levels(trials, person)
+        shape = (len(people), levels.shape[1], n_choices, n_choices, n_ratings)
+        if np.prod(shape) > MAX_CELLS / 5:
+            raise InputError(
+                f"{len(people):,} participants are too many for one fit of this design. Fit them in parts."
+            )
+        places = (person * shape[1] + level) * np.prod(shape[2:]) + cells_of(trials, n_choices, n_ratings)
+        return cls(people, levels, places, shape, note)
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.bincount(self.places[rows], minlength=np.prod(self.shape)).reshape(self.shape)
+
+
+def _natural(participant: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), participant), participant
+
+
+def _sorted_codes(column: pd.Series, labels: list[str]) -> tuple[np.ndarray, list[str]]:
+    at, distinct = column.factorize()
+    return pd.Index(labels).get_indexer(distinct)[at], labels
+
+
+def _levels(trials: pd.DataFrame, person: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
+    """Each trial's level, each person's labels, and a note on anything unusual."""
+    n_people, note = person.max() + 1, ""
+    if "difficulty" in trials:
+        level, labels = _sorted_codes(trials["difficulty"], sorted_levels(trials["difficulty"]))
+        pair, pairs = pd.factorize(person * len(labels) + level, sort=True)
+        owner, label = np.divmod(pairs, len(labels))
+        rank = np.arange(len(pairs)) - np.searchsorted(owner, owner)
+        if rank.max() >= MAX_LEVELS or len(trials) < MIN_TRIALS_A_LEVEL * len(pairs):
+            if len(trials) >= MIN_TRIALS * n_people:
+                note = f"difficulty has up to {rank.max() + 1:,} values a participant, too many to fit apart, so they count as one level"
+        elif len(labels) <= MAX_LEVELS:
+            return level, np.tile(np.array(labels, object), (n_people, 1)), ""
+        else:
+            own = np.full((n_people, rank.max() + 1), "", object)
+            own[owner, rank] = np.array(labels, object)[label]
+            return (
+                rank[pair],
+                own,
+                "participants have their own values of difficulty, so d_1 is each one's lowest, and so on",
+            )
+    return np.zeros(len(trials), int), np.full((n_people, 1), ONE_LEVEL, object), note
+
+
+def sorted_levels(column: pd.Series) -> list[str]:
+    """Numbers by size, then text."""
+    spelled = {label: code(label) for label in column.unique()}
+    order = {text: n for n, text in enumerate(in_order(set(spelled.values())))}
+    return sorted(spelled, key=lambda label: (order[spelled[label]], label))
 
 
 def chance_p(n_correct: int, n: int, n_choices: int) -> float:
@@ -21,7 +104,7 @@ def chance_p(n_correct: int, n: int, n_choices: int) -> float:
 
 
 def obstacle(counts: np.ndarray) -> str:
-    """Why these counts cannot support a fit, or "" if they can."""
+    """Why counts[stimulus, response, rating] cannot support a fit, or "" if they can."""
     n, n_correct = counts.sum(), counts.trace().sum()
     if n < MIN_TRIALS:
         return f"fewer than {MIN_TRIALS} trials"
@@ -31,4 +114,8 @@ def obstacle(counts: np.ndarray) -> str:
         return "no errors were made"
     if chance_p(n_correct, n, len(counts)) >= CHANCE_P:
         return "accuracy is not above chance"
+    if np.count_nonzero(counts.sum(axis=(1, 2))) < 2:
+        return "only one stimulus was shown"
+    if np.count_nonzero(counts.sum(axis=(0, 2))) < 2:
+        return "only one response was given"
     return ""

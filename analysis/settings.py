@@ -6,10 +6,14 @@ from pathlib import Path
 
 from ..model import SUMMED, Grid
 from ..trials import INSTRUCTIONS, InputError
-from .exclusions import RULE_SETS
+from .exclusions import load_rules
+from .sdt.fitting import N_CHOICE, model_names
+from .sdt.two_choice import MODELS
 from .strategies import STRATEGIES
 
 LAPSE = 0.05
+FOLDS = 5
+SDT = "sdt"  # the rating models that suit the number of choices
 
 
 def strategy_named(name: str) -> str:
@@ -19,32 +23,61 @@ def strategy_named(name: str) -> str:
     raise InputError(f"There is no strategy {name!r}. The strategies are: {', '.join(STRATEGIES)}.")
 
 
+def family_of(model: str) -> str:
+    """Likelihoods are compared only within a family."""
+    return "strategies" if model in STRATEGIES else "nchoice" if model.startswith(N_CHOICE) else SDT
+
+
 def expand_models(names: Iterable[str]) -> tuple[str, ...]:
-    """Strategies by name, where "strategies" is all of them and "none" is none."""
-    sets = {"strategies": list(STRATEGIES), "none": []}
-    expanded = (sets[key] if (key := name.strip().casefold()) in sets else [strategy_named(name)] for name in names)
-    return tuple(dict.fromkeys(name for group in expanded for name in group))
+    """Models by name, from names and sets. Only "sdt" in lower case is a set; "SDT" is one model."""
+    models = [*STRATEGIES, *model_names()]
+    known = {name.casefold(): [name] for name in models}
+    known |= {
+        "strategies": list(STRATEGIES),
+        "nchoice": [name for name in models if name.startswith(N_CHOICE)],
+        "none": [],
+    }
+    expanded = []
+    for name in map(str.strip, names):
+        if name.casefold() not in known:
+            raise InputError(
+                f"There is no strategy or model {name!r}. Choose from: {', '.join(models)}; "
+                "or the sets strategies, sdt, nchoice and none."
+            )
+        expanded += [SDT] if name == SDT else known[name.casefold()]
+    return tuple(dict.fromkeys(expanded))
 
 
 @dataclass(frozen=True)
 class Settings:
-    models: tuple[str, ...] | None = None  # None fits what suits the task
-    exclusions: str | None = None  # the name of a set of rules
-    lapse: float = LAPSE  # the probability of a choice and a rating made at random
+    models: tuple[str, ...] | None = None  # None fits what suits the data
+    exclusions: str | Path | None = None  # the name of a set of rules, or a file of them
+    lapse: float = LAPSE  # the probability of a choice and a rating made at random, for strategies and nchoice
     thresholds: dict[str, float] | None = None  # by instruction, in place of matched ones
     evidence: str = Grid.summed  # what is summed for confidence
     ensemble: Path | None = None  # in place of the shipped one
-    seed: int = 0  # of the evidence bank and the bootstrap
+    seed: int = 0  # of the evidence bank, the bootstrap and the folds
+    by: str | None = None  # a column whose levels are analysed apart, and compared
+    held_out: tuple[str, str] | None = None  # a column and its value on the trials that are scored, and not fitted
+    folds: int = FOLDS  # of the rating models' cross-validation; 0 for none
+    intervals: bool = False  # for every measure, and not only meta-d' and the M-ratio
+    sd_ratio: float | None = None  # S1's SD over S2's, in place of each person's z-ROC slope
+    sdt_lapse: float | None = None  # for the two-choice models, in place of padding
 
     def __post_init__(self) -> None:
         if self.models is not None:
             object.__setattr__(self, "models", expand_models(self.models))
-        if self.exclusions not in (None, *RULE_SETS):
-            raise InputError(f"There are no exclusions {self.exclusions!r}. Choose from: {', '.join(RULE_SETS)}.")
+        if self.exclusions is not None:
+            load_rules(self.exclusions)
         if self.evidence not in SUMMED:
             raise InputError(f"There is no evidence {self.evidence!r}. Choose from: {', '.join(SUMMED)}.")
-        if not 1e-6 <= self.lapse <= 0.5:
-            raise InputError(f"The lapse probability is {self.lapse:g}. Give one from 0.000001 to 0.5.")
+        for lapse in (self.lapse, self.sdt_lapse):
+            if lapse is not None and not 1e-6 <= lapse <= 0.5:
+                raise InputError(f"The lapse probability is {lapse:g}. Give one from 0.000001 to 0.5.")
+        if self.folds not in (0, *range(2, 51)):
+            raise InputError(f"There cannot be {self.folds} folds. Give 2 to 50, or 0 for no cross-validation.")
+        if self.sd_ratio is not None and not 0.1 <= self.sd_ratio <= 10:
+            raise InputError(f"The ratio of SDs is {self.sd_ratio:g}. Give one from 0.1 to 10.")
         if fixed := self.thresholds:
             on_grid = set(fixed) == set(INSTRUCTIONS) and set(fixed.values()) <= set(Grid.thresholds)
             if not on_grid or fixed["speed"] > fixed["accuracy"]:
@@ -53,9 +86,24 @@ class Settings:
                     f"{', '.join(map(str, Grid.thresholds))}."
                 )
 
-    def models_for(self, task: str) -> tuple[str, ...]:
-        if task == "digits":
-            return tuple(STRATEGIES) if self.models is None else self.models
-        if self.models:
-            raise InputError("The strategies are for the digit task, and these trials are not. Leave out --models.")
-        return ()
+    @property
+    def strategies(self) -> tuple[str, ...]:
+        return tuple(name for name in (STRATEGIES if self.models is None else self.models) if name in STRATEGIES)
+
+    def families_for(self, task: str, n_choices: int) -> dict[str, tuple[str, ...]]:
+        """The models to fit, by family."""
+        asked = (tuple(STRATEGIES) if task == "digits" else (SDT,)) if self.models is None else self.models
+        suited = tuple(MODELS) if n_choices == 2 else expand_models(["nchoice"])
+        families: dict[str, tuple[str, ...]] = {}
+        for name in dict.fromkeys(model for name in asked for model in (suited if name == SDT else [name])):
+            families[family_of(name)] = (*families.get(family_of(name), ()), name)
+        if "strategies" in families and task != "digits":
+            raise InputError(
+                "The strategies are for the digit task, and need each trial's MNIST image (--column image=NAME). "
+                "For other trials, leave out --models, or give --models nchoice for the same rules without RTNet."
+            )
+        if SDT in families and n_choices > 2:
+            raise InputError(
+                f"{families[SDT][0]} is for two choices, and there are {n_choices}. Give --models nchoice."
+            )
+        return families

@@ -9,30 +9,90 @@ from .options import EnsembleFolder, Evidence, Lapse, Models, OneTask, Seed, Thr
 
 
 def fit(
-    paths: Annotated[list[Path], Argument(metavar="PATH", help="Journals, XDF recordings, folders, or CSV files.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH", help="Journals, XDF recordings, tables, or folders of them.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
     models: Models = None,
     task: OneTask = None,
-    exclusions: Annotated[str | None, Option(metavar="RULES", help="shekhar2025 applies that paper's rules.")] = None,
-    column: Annotated[list[str] | None, Option(metavar="ROLE=NAME", help="A file's own name for a column.")] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Analyse its levels apart, and compare them.")] = None,
+    exclusions: Annotated[str | None, Option(metavar="shekhar2025|FILE", help="Rules that leave data out.")] = None,
+    held_out: Annotated[
+        str | None, Option(metavar="COLUMN=VALUE", help="Score these trials, and fit the rest.")
+    ] = None,
+    intervals: Annotated[bool, Option("--intervals", help="Bootstrap an interval for every measure.")] = False,
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A file's name for a column, or none.")
+    ] = None,
+    select: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")] = None,
+    choices: Annotated[str | None, Option(metavar="LIST", help="The task's options, in order.")] = None,
+    ratings: Annotated[str | None, Option(metavar="LIST", help="From least to most sure, or a range: 1..6.")] = None,
+    bins: Annotated[
+        int | None, Option(metavar="N", help="For each person's ratings.  [default: 4 if continuous]")
+    ] = None,
+    recode: Annotated[list[str] | None, Option(metavar="ROLE:OLD=NEW,...", help="Change a column's values.")] = None,
+    rt_unit: Annotated[str | None, Option(metavar="s|ms", help="Of the file's response times.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="Of a workbook with trials on several.")] = None,
+    folds: Annotated[int, Option(metavar="N", help="Of the rating models' cross-validation; 0 for none.")] = 5,
+    sd_ratio: Annotated[float | None, Option(metavar="S", help="S1's SD over S2's.  [default: z-ROC slope]")] = None,
+    sdt_lapse: Annotated[float | None, Option(metavar="P", help="For two-choice models, in place of padding.")] = None,
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
 ) -> None:
-    """Fit the confidence models, and write tables and a report."""
+    """Measure metacognition, fit the confidence models, and write tables and a report."""
     from ..analysis import Settings, analyse, read_dataset, write_result
     from ..analysis.output import prepare_folder
     from .terminal import print_result
 
-    pairs = [pair.partition("=") for pair in column or []]
-    if not all(name for *_, name in pairs):
-        raise BadParameter("give ROLE=NAME, such as confidence=Conf.", param_hint="--column")
-    settings = Settings(parse_models(models), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
-    dataset = read_dataset(paths, {role.strip().lower(): name for role, _, name in pairs}, task and task.value)
+    settings = Settings(
+        *(parse_models(models), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed),
+        by=by,
+        held_out=_pair(held_out, "--held-out", "COLUMN=VALUE, such as repeat=1") if held_out else None,
+        folds=folds,
+        intervals=intervals,
+        sd_ratio=sd_ratio,
+        sdt_lapse=sdt_lapse,
+    )
+    columns = dict(_pair(text, "--column", "ROLE=NAME, such as confidence=Conf") for text in column or [])
+    selected: dict[str, list[str]] = {}
+    for name, value in (_pair(text, "--select", "COLUMN=VALUE, such as Task=memory") for text in select or []):
+        selected.setdefault(name, []).append(value)
+    dataset = read_dataset(
+        paths,
+        {role.lower(): name for role, name in columns.items()},
+        task and task.value,
+        select=selected,
+        by=by,
+        choices=choices.split(",") if choices else None,
+        ratings=ratings.split(",") if ratings else None,
+        bins=bins,
+        recode=_recodings(recode or []),
+        rt_unit=rt_unit,
+        sheet=sheet,
+    )
     prepare_folder(out)
+    print(*dataset.notes, sep="\n")
     result = analyse(dataset, settings)
     report = write_result(result, out)
-    print_result(result)
+    print_result(result, len(dataset.notes))
     print(f"Report: {report}")
+
+
+def _pair(text: str, option: str, form: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name.strip() and value):
+        raise BadParameter(f"give {form}.", param_hint=option)
+    return name.strip(), value
+
+
+def _recodings(texts: list[str]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for role, _, changes in (text.partition(":") for text in texts):
+        for old, sign, new in (change.rpartition("=") for change in changes.split(",")):
+            if not sign:
+                raise BadParameter("give ROLE:OLD=NEW,OLD=NEW, such as response:f=face,h=house.", param_hint="--recode")
+            found.setdefault(role.strip().lower(), {})[old] = new.strip()
+    return found

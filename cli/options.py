@@ -18,9 +18,11 @@ RigFile = Annotated[Path | None, Option(metavar="FILE", help="This room's rig fi
 
 Models = Annotated[
     str | None,
-    Option(metavar="LIST", help="Strategies by name, with commas; `strategies`; or `none`.  [default: what suits]"),
+    Option(metavar="LIST", help="Names, or the sets strategies, sdt, nchoice and none.  [default: what suits]"),
 ]
-Lapse = Annotated[float, Option(metavar="P", help="Probability of a random choice and rating.")]
+Lapse = Annotated[
+    float, Option(metavar="P", help="Probability of a random choice and rating, for strategies and nchoice.")
+]
 Thresholds = Annotated[
     str | None, Option(metavar="SPEED,ACCURACY", help="Fix RTNet's thresholds, such as 3,6, and match noise alone.")
 ]
@@ -28,7 +30,7 @@ Evidence = Annotated[str, Option(metavar="softmax|logits", help="What RTNet sums
 EnsembleFolder = Annotated[
     Path | None, Option(metavar="DIR", help="Weights from `rtnet train`, in place of the shipped ones.")
 ]
-Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seed of the RTNet simulation and the bootstrap.")]
+Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seed of the RTNet simulation, bootstrap and folds.")]
 
 
 def parse_models(text: str | None) -> tuple[str, ...] | None:

@@ -11,13 +11,14 @@ class Kind(StrEnum):
     digits = "digits"
     faces = "faces"
     rig = "rig"
+    exclusions = "exclusions"
 
 
 def template(
-    kind: Annotated[Kind, Argument(help="A task's protocol, or the rig file.")],
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: digits.toml, faces.toml or rig.toml]")] = None,
+    kind: Annotated[Kind, Argument(help="A task's protocol, the rig file, or exclusion rules.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="[default: KIND.toml]")] = None,
 ) -> None:
-    """Write a commented protocol or rig file to edit."""
+    """Write a commented protocol, rig file or set of exclusion rules to edit."""
     from ..trials import InputError
     from ..trials.settings import built_in
 
@@ -27,5 +28,6 @@ def template(
             file.write(built_in(kind).read_bytes())
     except FileExistsError:
         raise InputError(f"{path} exists already. Edit it, or name another file with --out.") from None
-    trial = f"howsure check --rig {path}" if kind == Kind.rig else f"howsure check {path}"
+    uses = {Kind.rig: "check --rig", Kind.exclusions: "fit PATH --out DIR --exclusions"}
+    trial = f"howsure {uses.get(kind, 'check')} {path}"
     print(f"Wrote {path}. Edit it in any text editor, then try it with: {trial}")

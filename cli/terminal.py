@@ -1,6 +1,8 @@
 """Results as text."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 
 import pandas as pd
 from rich import box
@@ -10,27 +12,39 @@ from rich.table import Table
 from rich.text import Text
 
 from ..analysis import Result
+from ..analysis.comparison import verdict
 from ..analysis.live import Status
 from ..analysis.live.alerts import alerts
-from ..analysis.strategies.comparison import verdict
+from ..analysis.templates import interval
+from ..trials.tables.cells import listed
+
+MAX_LINES = 20
 
 
 def comparison_table(comparison: pd.DataFrame) -> Table:
-    table = Table("Strategy", "Mean AIC", "Above best", "95% interval", "Same model as", box=box.SIMPLE_HEAD)
+    kind = "Strategy" if comparison["family"].iloc[0] == "strategies" else "Model"
+    table = Table(kind, "Mean AIC", "Above best", "95% interval", "Same model as", box=box.SIMPLE_HEAD)
     for column in table.columns[1:4]:
         column.justify = "right"
     for row in comparison.to_dict("records"):
-        interval = f"{row['ci_low']:z.1f} to {row['ci_high']:z.1f}" if row["delta_aic"] else ""
-        table.add_row(row["model"], f"{row['mean_aic']:.1f}", f"{row['delta_aic']:.1f}", interval, row["tied_with"])
+        limits = interval(row["ci_low"], row["ci_high"], 1) if row["delta_aic"] else ""
+        table.add_row(row["model"], f"{row['mean_aic']:.1f}", f"{row['delta_aic']:z.1f}", limits, row["tied_with"])
     return table
 
 
-def print_result(result: Result) -> None:
-    print(*result.provenance["notes"], sep="\n")
-    for participant, reason in result.unfitted.items():
-        print(f"{participant} was not fitted: {reason}")
-    if result.comparison is not None:
-        Console().print(comparison_table(result.comparison))
+def print_result(result: Result, notes_shown: int = 0) -> None:
+    for note in result.provenance["notes"][notes_shown:]:
+        print(note)
+    lines = [f"{participant} was excluded: {reason}" for participant, reason in result.provenance["excluded"].items()]
+    for reason, people in groupby(sorted(result.unfitted.items(), key=itemgetter(1)), itemgetter(1)):
+        names = [name for name, _ in people]
+        lines.append(f"{listed(names, 8)} {'was' if len(names) == 1 else 'were'} not fitted: {reason}")
+    for line in lines[:MAX_LINES] + [f"participants.csv has {len(lines) - MAX_LINES:,} more such notes."] * (
+        len(lines) > MAX_LINES
+    ):
+        print(line)
+    if result.comparison is not None and not result.provenance["settings"]["by"]:
+        Console().print(*(comparison_table(table) for _, table in result.comparison.groupby("family", sort=False)))
     print("Simulated data. " * result.provenance["simulated"] + result.verdict)
 
 
@@ -45,17 +59,26 @@ def status_line(status: Status) -> str:
 def fit_line(status: Status) -> str:
     if status.obstacle:
         return f"no fit yet: {status.obstacle}"
-    if status.comparison is None:
-        return "d' {d_prime:.2f}, meta-d' {meta_d:.2f}, M-ratio {m_ratio:.2f}".format_map(status.measures)
-    ranking = zip(status.comparison["model"], status.comparison["delta_aic"], strict=True)
-    return "AIC above best: " + ", ".join(f"{name} {delta:.1f}" for name, delta in ranking)
+    parts = [_measures(status)] if status.measures else []
+    for table in status.comparisons:
+        ranking = zip(table["model"], table["delta_aic"], strict=True)
+        parts.append("AIC above best: " + ", ".join(f"{name} {delta:z.1f}" for name, delta in ranking))
+    return "; ".join(parts)
+
+
+def _measures(status: Status) -> str:
+    line = "d' {d_prime:.2f}, meta-d' {meta_d:.2f} ({meta_d_low:.2f} to {meta_d_high:.2f}), M-ratio {m_ratio:.2f}"
+    return status.measures["note"] or line.format_map(status.measures)
 
 
 def status_view(status: Status) -> Group:
     lines = [Text(status_line(status), "bold"), *(Text(alert, "bold red") for alert in alerts(status.session))]
-    if status.comparison is None:
+    if not status.comparisons:
         return Group(*lines, Text(fit_line(status)))
-    return Group(*lines, comparison_table(status.comparison), Text(verdict(status.comparison)))
+    lines += [Text(_measures(status))] if status.measures else []
+    return Group(
+        *lines, *(part for table in status.comparisons for part in (comparison_table(table), Text(verdict(table))))
+    )
 
 
 def show_running(statuses: Iterable[Status], log_every: int) -> None:

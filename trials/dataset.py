@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .delimited import ROLES, USUAL_RATINGS, read_delimited
 from .errors import InputError
-from .protocol import TASKS
 from .records import Trial
 from .sources import Source, describe_file, find_files, holds_sessions, read_sessions
+from .tables import OTHER, ROLES, Reading, Scale, code, find_column, read_tables
+from .tables.cells import relabel
+from .tables.interpret import DIGITS
+from .tables.loading import selected
 
 TRIAL_COLUMNS = (
     *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate")),
     *("level", "duration", "correct"),
 )
+CHOICES = {"digits": DIGITS, "faces": ("face", "house")}
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,32 @@ class Dataset:
     images: set[int] = field(default_factory=set)  # of the whole design, whether shown yet or not
     practice_images: set[int] = field(default_factory=set)
     task: str = "digits"
-    n_ratings: int = USUAL_RATINGS
+    scales: Mapping[str, Scale] = field(default_factory=lambda: {"": Scale(DIGITS, 4)})  # or by level, if they differ
+    whole: pd.DataFrame = field(default_factory=pd.DataFrame)  # the same rows, as their files have them
+    reading: dict[str, Any] = field(default_factory=dict)  # the options, and the rows dropped by reason
+
+    def scale(self, level: str = "") -> Scale:
+        if scale := self.scales.get("") or self.scales.get(code(level)):
+            return scale
+        raise InputError(f"These trials are coded apart for each {self.reading['by']}. Give the fit that `by` too.")
 
     @property
     def n_choices(self) -> int:
-        return TASKS[self.task].n_choices
+        return self.scale().n_choices
+
+    @property
+    def n_ratings(self) -> int:
+        return self.scale().n_ratings
 
     @property
     def simulated(self) -> bool:
         return bool(self.trials["simulated"].any())
+
+    def column(self, name: str) -> pd.Series:
+        """A column as text, by its file's name or its role. Labels that mean the same get the first one's spelling."""
+        spellings: dict[str, str] = {}
+        column = find_column(name, self.whole, self.trials).reindex(self.trials.index).astype(str).fillna("")
+        return relabel(column, lambda cell: spellings.setdefault(code(cell), cell))
 
 
 def trial_table(trials: Sequence[Trial], columns: Iterable[str] = TRIAL_COLUMNS) -> pd.DataFrame:
@@ -61,66 +82,98 @@ def session_dataset(source: Source) -> Dataset:
         set(header.images),
         set(header.practice_images),
         header.settings.task,
-        header.settings.n_ratings,
+        {"": Scale(CHOICES[header.settings.task], header.settings.n_ratings)},
     )
 
 
 def read_dataset(
-    paths: Iterable[Path | str], columns: Mapping[str, str] | None = None, task: str | None = None
+    paths: Iterable[Path | str], columns: Mapping[str, str] | None = None, task: str | None = None, **options: Any
 ) -> Dataset:
-    """Read journals, XDF recordings, folders of them and delimited files.
+    """Read journals, XDF recordings, tables, and folders of any of them.
 
-    `columns` maps a role to a file's name for it. `task` picks the sessions of one task.
+    `columns` maps a role to a file's name for it. `task` picks the sessions of one task. The options are `Reading`'s.
     """
-    columns = columns or {}
-    if unknown := set(columns) - set(ROLES):
-        raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
-    files = find_files(paths)
-    tables = [_read_table(file, columns, task) for file in files if not holds_sessions(file)]
-    _refuse_copies(tables)
-    parts = [*map(session_dataset, read_sessions(filter(holds_sessions, files), task)), *tables]
+    reading, files = Reading(columns or {}, task, **options), find_files(paths)
+    parts = list(map(session_dataset, read_sessions(filter(holds_sessions, files), task)))
+    notes = [note for part in parts for note in part.notes]
+    if parts and reading.select:
+        parts, dropped = _select(parts, reading)
+        notes += dropped
+    if tables := [file for file in files if not holds_sessions(file)]:
+        parts.append(_table_dataset(tables, reading))
+        notes += parts[-1].notes
     filled = [part for part in parts if len(part.trials)]
     if not filled:
         which = f"of the {task} task " if task else ""
-        raise InputError(f"There are no finished trials {which}past practice in {', '.join(map(str, files[:5]))}.")
-    notes = [note for part in parts for note in part.notes]
+        account = parts[-1].reading.get("dropped", {}) if parts else {}
+        raise InputError(
+            f"There are no finished trials {which}past practice in {', '.join(map(str, files[:5]))}."
+            + "".join(f" {count:,} rows {reason} were dropped." for reason, count in account.items())
+        )
     appearances = Counter(name for part in filled for name in part.trials["participant"].unique())
     if pooled := [name for name, n in appearances.items() if n > 1]:
         notes.append(f"pooled over several files: participant {', '.join(pooled)}")
+    trials = _combine(filled)
+    last = filled[-1]  # the tables, if there are any
     return Dataset(
-        _combine(filled),
+        trials,
         [source for part in parts for source in part.inputs],
         notes,
         set[int]().union(*(part.images for part in filled)),
         set[int]().union(*(part.practice_images for part in filled)),
-        filled[0].task,
-        filled[0].n_ratings,
+        last.task,
+        filled[0].scales,
+        last.whole.reset_index(drop=True) if len(filled) == 1 else pd.DataFrame(),
+        vars(reading) | parts[-1].reading,
     )
 
 
-def read_trials(path: Path | str, columns: Mapping[str, str] | None = None, task: str | None = None) -> pd.DataFrame:
-    """The main phase's trials in a journal, a recording, a folder or a delimited file, with columns named by role."""
-    return read_dataset([path], columns, task).trials
+def read_trials(
+    path: Path | str | Iterable[Path | str],
+    columns: Mapping[str, str] | None = None,
+    task: str | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The main phase's trials in one or more journals, recordings, tables or folders, with columns named by role."""
+    return read_dataset([path] if isinstance(path, Path | str) else path, columns, task, **options).trials
 
 
-def _read_table(path: Path, columns: Mapping[str, str], task: str | None) -> Dataset:
-    trials, notes, task, n_ratings = read_delimited(path, content := path.read_bytes(), columns, task)
-    note = f"{path.name}: {len(trials):,} trials; " + "; ".join(notes)
-    images = set(trials["image"].unique().tolist()) if "image" in trials else set()
-    return Dataset(trials, [describe_file(path, content)], [note], images, set(), task, n_ratings)
+def _select(sessions: list[Dataset], reading: Reading) -> tuple[list[Dataset], list[str]]:
+    trials = pd.concat([part.trials for part in sessions], ignore_index=True)
+    keep, notes = np.ones(len(trials), bool), []
+    for condition, rows in selected(reading.select, trials):
+        notes.append(f"dropped {(keep & ~rows).sum():,} trials whose {condition}")
+        keep &= rows.to_numpy()
+    each = np.split(keep, np.cumsum([len(part.trials) for part in sessions])[:-1])
+    return [replace(part, trials=part.trials[rows]) for part, rows in zip(sessions, each, strict=True)], notes
 
 
-def _refuse_copies(tables: list[Dataset]) -> None:
-    first: dict[str, str] = {}
-    for source in (table.inputs[0] for table in tables):
+def _table_dataset(paths: list[Path], reading: Reading) -> Dataset:
+    contents = {path: path.read_bytes() for path in paths}
+    inputs, first = [describe_file(path, content) for path, content in contents.items()], {}
+    for source in inputs:
         if (twin := first.setdefault(source["sha256"], source["path"])) != source["path"]:
             raise InputError(f"{twin} and {source['path']} hold the same trials. Give only one of them.")
+    table = read_tables(contents, reading)
+    images = set(table.trials["image"].unique().tolist()) if "image" in table.trials else set()
+    return Dataset(
+        table.trials,
+        inputs,
+        table.notes,
+        images,
+        set(),
+        table.task,
+        table.scales,
+        table.whole,
+        {"dropped": table.dropped},
+    )
 
 
 def _combine(parts: list[Dataset]) -> pd.DataFrame:
-    if len({part.task for part in parts}) > 1:
-        raise InputError("These files hold both tasks. Choose one with --task digits or --task faces.")
-    if len(scales := {part.n_ratings: part.inputs[0]["path"] for part in parts}) > 1:
+    if len(tasks := {part.task for part in parts}) > 1:
+        held = "sessions, and tables that do not name their task" if OTHER in tasks else "both tasks"
+        raise InputError(f"These files hold {held}. Choose one with --task digits or --task faces.")
+    if len(parts) > 1 and len(scales := {part.n_ratings: part.inputs[0]["path"] for part in parts}) > 1:
         differing = " and ".join(f"{path} has {n} ratings" for n, path in scales.items())
         raise InputError(f"The rating scales differ: {differing}. Fit them apart.")
     for role in ROLES:

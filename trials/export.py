@@ -1,6 +1,8 @@
 """Sessions as CSV, or in the Confidence Database's layout."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +11,7 @@ from .dataset import refuse_mixtures, trial_table
 from .errors import InputError
 from .records import Start
 from .session import Session
+from .tables.cells import relabel
 
 _FIRST = ["participant", "visit", "task", "phase", "trial", "stimulus", "response", "correct", "confidence", "rt"]
 TASK_DESCRIPTIONS = {
@@ -20,8 +23,9 @@ TASK_DESCRIPTIONS = {
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A leading apostrophe stops a spreadsheet from running a user's label as a formula."""
     labels = [name for name, kind in table.dtypes.items() if pd.api.types.is_string_dtype(kind)]
-    formula = r"^(?![+-]?[\d.]+$)([=+\-@\t\r])"
-    return table.assign(**{str(n): table[n].astype(str).str.replace(formula, r"'\1", regex=True) for n in labels})
+    formula = re.compile(r"^(?![+-]?[\d.]+$)([=+\-@\t\r])")
+    table = table.assign(**{str(n): relabel(table[n].astype(str), partial(formula.sub, r"'\1")) for n in labels})
+    return table.rename(columns=partial(formula.sub, r"'\1"))
 
 
 def session_table(session: Session) -> pd.DataFrame:

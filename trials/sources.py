@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +10,11 @@ from pathlib import Path
 from . import xdf
 from .errors import InputError
 from .journal import parse_journal
+from .limits import MAX_JOURNAL_MB, MAX_TABLE_MB
 from .records import Trial
 from .session import Session
 
-MAX_FILE_MB = 200  # recordings aside, as their EEG is never loaded
+_FOLDER_HOLDS = (r"\.jsonl$", r"\.xdf$", r"^sub-.*_(events|beh)\.tsv$", r"\.(csv|tsv|xlsx?|xls[mb]|ods|parquet|pq)$")
 
 
 @dataclass
@@ -40,21 +42,27 @@ class Source:
 
 
 def find_files(paths: Iterable[Path | str]) -> list[Path]:
-    """Each file once. A folder stands for its journals, or for its recordings if it has no journal."""
+    """Each file once. A folder stands for the first of these that it has: journals, recordings, BIDS events, tables."""
     files: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        # Names that start with a dot are macOS's side files on shared drives.
-        inside = [*path.rglob("[!.]*.jsonl")] or [*path.rglob("[!.]*.xdf")] if path.is_dir() else [path]
-        # A runner that was killed as it started leaves an empty journal.
-        if not (inside := sorted(file for file in inside if file == path or file.stat().st_size)):
-            raise InputError(f"{path} holds no session's journal (*.jsonl). To read CSV files, name the files.")
-        files |= {file.resolve(): file for file in inside}
+        files |= {file.resolve(): file for file in (_inside(path) if path.is_dir() else [path])}
     for file in files.values():
-        if not is_recording(file) and file.stat().st_size > MAX_FILE_MB * 10**6:
-            raise InputError(f"{file} is over the limit of {MAX_FILE_MB} MB. Split it into several files.")
+        limit = MAX_JOURNAL_MB if holds_sessions(file) else MAX_TABLE_MB
+        if not is_recording(file) and file.stat().st_size > limit * 10**6:  # a recording's EEG is never loaded
+            raise InputError(f"{file} is over the limit of {limit:,} MB. Split it into several files.")
     return list(files.values())
+
+
+def _inside(folder: Path) -> list[Path]:
+    # Names that start with . or ~ are side files of macOS and Excel. A runner killed as it starts leaves an empty file.
+    files = sorted(file for file in folder.rglob("[!.~]*") if file.is_file() and file.stat().st_size)
+    results = {file.parent for file in files if file.name == "result.json"}
+    for pattern in _FOLDER_HOLDS:
+        if found := [file for file in files if re.search(pattern, file.name, re.IGNORECASE)]:
+            return [file for file in found if holds_sessions(file) or file.parent not in results] or found
+    raise InputError(f"{folder} holds no journal (*.jsonl), recording (*.xdf) or table. Name the files themselves.")
 
 
 def is_recording(path: Path) -> bool:

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from ...trials import Header, Session, Trial
 from ..behaviour import condition_means
-from ..figures import aic_figure, staircase_figure
-from ..strategies.comparison import verdict
+from ..comparison import verdict
+from ..figures.models import aic_figure
+from ..figures.staircase import staircase_figure
 from ..templates import template
 from .alerts import alerts
 from .monitor import Status
@@ -55,8 +56,7 @@ def _details(status: Status) -> dict[str, Any]:
         "run": run,
         "staircase": _staircase(tuple(run), protocol.level_name) if run else "",
         "conditions": condition_means(status.trials),
-        "aic": "" if status.comparison is None else _svg(aic_figure(status.comparison)),
-        "verdict": verdict(status.comparison),
+        "comparisons": [(verdict(table), _svg(aic_figure(table))) for table in status.comparisons],
         "timing": _timing(session, trials),
     }
 

@@ -1,7 +1,8 @@
 """The running result of a session."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -9,10 +10,11 @@ from threadpoolctl import ThreadpoolController
 
 from ...trials import Header, Session
 from ...trials.dataset import trial_table
-from ..counts import counts_of, obstacle
+from ..comparison import compare
+from ..counts import Tally, counts_of, obstacle
+from ..families import Family, fit_ratings, fit_strategies
 from ..sensitivity import sensitivity
 from ..settings import Settings
-from ..strategies.comparison import compare
 from ..strategies.fitting import Fitter, GroupModel
 
 _NEEDED = ("difficulty", "instruction", "level", "image", "stimulus", "response", "correct", "rt", "confidence")
@@ -23,20 +25,22 @@ class Status:
     session: Session
     trials: pd.DataFrame  # of the main phase
     obstacle: str = ""  # why there is no fit
-    comparison: pd.DataFrame | None = None
-    measures: dict[str, Any] = field(default_factory=dict)  # of a two-choice task
+    comparisons: Sequence[pd.DataFrame] = ()  # one for each family
+    measures: dict[Any, Any] = field(default_factory=dict)  # of a two-choice task
 
 
 class Monitor:
-    """Refits at every update. For the strategies, noise and thresholds are matched again after each block."""
+    """Refits at every update, from the last fit. After each block it searches afresh, and matches RTNet again."""
 
     def __init__(self, header: Header, settings: Settings) -> None:
-        self._header, self._settings = header, settings
+        self._header, self._settings = header, replace(settings, folds=0)
+        self._families = settings.families_for(header.settings.task, header.settings.n_choices)
         self._group: GroupModel | None = None
-        self._matched_at = 0
+        self._fits: dict[str, Family] = {}
+        self._stage: tuple[int, int] | None = None
         self._threads = ThreadpoolController()
         self._fitter = None
-        if settings.models_for(header.settings.task):
+        if "strategies" in self._families:
             # With an empty cache this takes a while, and progress and alerts must not wait for it.
             self._fitter = ThreadPoolExecutor(1).submit(Fitter, header.images, header.practice_images, settings)
 
@@ -49,21 +53,24 @@ class Monitor:
         protocol = self._header.settings
         trials = trial_table([trial for trial in session.trials if trial.phase == "main"], _NEEDED)
         counts = counts_of(trials, protocol.n_choices, protocol.n_ratings)
-        if protocol.n_choices == 2:
-            measures = {name: column[0] for name, column in sensitivity(counts[None]).items()}
-            return Status(session, trials, obstacle(counts), measures=measures)
-        if self._fitter is None:
+        measures = sensitivity(counts[None]).iloc[0].to_dict() if protocol.n_choices == 2 else {}
+        if not (self._families or measures):
             return Status(session, trials, "no model was asked for")
         if not (wait or self.ready):
             return Status(session, trials, obstacle(counts) or "RTNet is still being simulated")
-        fitter = self._fitter.result()
+        fitter = self._fitter and self._fitter.result()
         if reason := obstacle(counts):
-            return Status(session, trials, reason)
+            return Status(session, trials, reason, measures=measures)
+        by_level = Tally.of(trials.assign(participant=""), protocol.n_choices, protocol.n_ratings).counts()
+        if self._stage != (stage := (len(trials) // self._header.block_length, by_level.shape[1])):
+            self._stage, self._group, self._fits = stage, None, {}
         # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
         with self._threads.limit(limits=1, user_api="blas"):
-            blocks_done = len(trials) // self._header.block_length
-            if self._group is None or blocks_done != self._matched_at:
-                self._group, self._matched_at = GroupModel(fitter, trials, protocol.n_ratings), blocks_done
-            person = self._header.participant
-            comparison = compare({person: counts}, {person: self._group.fit(counts)}, self._settings.seed)
-        return Status(session, trials, comparison=comparison)
+            for family, models in self._families.items():
+                if fitter and family == "strategies":
+                    self._group = self._group or GroupModel(fitter, trials, protocol.n_ratings)
+                    self._fits[family] = fit_strategies(self._group, by_level)
+                else:
+                    self._fits[family] = fit_ratings(models, by_level, self._settings, self._fits.get(family))
+            comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
+        return Status(session, trials, comparisons=comparisons, measures=measures)

@@ -46,6 +46,15 @@ def model_names() -> list[str]:
     return [*MODELS, *TWINS, *(N_CHOICE + rule for rule in n_choice.RULES)]
 
 
+def identity(name: str, n_choices: int, several_levels: bool) -> object:
+    """Equal for names that are the same model in this design."""
+    if name.startswith(N_CHOICE):
+        alike = n_choices == 2 and name.removeprefix(N_CHOICE) in ("Softmax", "BCH")
+        return f"{N_CHOICE}Top2Diff" if alike else name
+    tails = (MODELS | TWINS)[name].tails
+    return MODELS["GN"].tails if tails is MODELS["WEV"].tails and not several_levels else tails
+
+
 def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray | None = None) -> ModelFit:
     """Maximum likelihood for counts[difficulty, stimulus, response, rating], used as given. Leading axes are a batch.
 
@@ -63,7 +72,9 @@ def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray 
         x = search(model, cells[at], lapse, None if first is None else first[:, at])[0]
         limits, layout = bounds(model, cells[at]), model.layout(cells.shape[1], cells.shape[-1])
         parameters = model.parameters(x, layout) | {key: np.full(len(at), value) for key, value in fixed.items()}
-        parts.append([x, (limits.upper > limits.lower).sum(axis=1), _table(model, x, cells, lapse), *parameters.values()])
+        parts.append(
+            [x, (limits.upper > limits.lower).sum(axis=1), _table(model, x, cells, lapse), *parameters.values()]
+        )
         order.append((at, list(parameters)))
     back = np.concatenate([at for at, _ in order]).argsort()
     x, n_parameters, probabilities, *values = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
@@ -128,7 +139,9 @@ def _checked(counts: np.ndarray) -> np.ndarray:
     if counts.ndim < 4 or counts.shape[-2] != counts.shape[-3] or min(counts.shape[-2:]) < 2 or not counts.size:
         raise InputError(f"Give counts[difficulty, stimulus, response, rating], not an array of shape {counts.shape}.")
     if np.any(np.array(counts.shape[-4:]) > (MAX_LEVELS, MAX_CHOICES, MAX_CHOICES, MAX_POINTS)):
-        raise InputError(f"Give at most {MAX_LEVELS} difficulty levels, {MAX_CHOICES} choices and {MAX_POINTS} ratings.")
+        raise InputError(
+            f"Give at most {MAX_LEVELS} difficulty levels, {MAX_CHOICES} choices and {MAX_POINTS} ratings."
+        )
     if not (np.isfinite(counts).all() and (counts >= 0).all()):
         raise InputError("Some counts are negative or missing. Give 0 for an empty cell.")
     if not counts.any(axis=(-4, -3, -2, -1)).all():

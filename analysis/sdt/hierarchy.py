@@ -37,11 +37,18 @@ class GroupRatio:
 
 
 def group_m_ratio(counts: np.ndarray) -> GroupRatio:
-    """For counts[person, stimulus, response, rating] of two choices. People with few trials or no errors may stay in."""
+    """For counts[person, stimulus, response, rating] of two choices. People with few trials or no errors may stay in.
+
+    With an axis of difficulty after the first, each level has its own d' and criteria, and they share the M-ratio.
+    """
     counts = np.asarray(counts, float)
-    if counts.ndim != 4 or counts.shape[1:3] != (2, 2) or len(counts) < 2 or not (counts >= 0).all():
+    if counts.ndim not in (4, 5) or counts.shape[-3:-1] != (2, 2) or len(counts) < 2 or not (counts >= 0).all():
         raise InputError("Give counts[person, stimulus, response, rating] of two choices, for two people or more.")
-    likelihood = _likelihoods(counts.swapaxes(1, 2))
+    likelihood = np.ones((len(counts), len(_LOG_M)))
+    for level in counts.swapaxes(0, 1) if counts.ndim == 5 else [counts]:
+        if (shown := level.any(axis=(2, 3)).all(axis=1)).sum() > 1:
+            likelihood[shown] *= _likelihoods(level[shown].swapaxes(1, 2)).clip(1e-100)
+            likelihood /= likelihood.max(axis=1, keepdims=True)
     means, sds = np.linspace(-4, 2, _N_NODES), np.linspace(0, 2.5, _N_NODES)
     for _ in range(3):  # each grid spans what the last one left plausible
         posterior, prior = _posterior(likelihood, means, sds)

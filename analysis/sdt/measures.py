@@ -10,13 +10,17 @@ from .information import ideal_meta_i, joint_meta_i, meta_i
 from .metad import meta_d, rating_counts
 from .search import search
 from .two_choice import MODELS
+from .type2 import LIMIT
 
 Measures = dict[str, np.ndarray]
 NOISE_LAPSE = 1e-5  # as in CASANDRE, in place of padding
 N_RESAMPLES = 1000
-# CASANDRE is logN with one set of criteria for both responses, and its uncertainty is at most 5.
 _LOGN = MODELS["logN"]
-_CASANDRE = replace(_LOGN, n_sets=1, extras={"sigma": _LOGN.extras["sigma"]._replace(upper=np.sqrt(np.log(26)))})
+CEILINGS = {"meta_d": LIMIT, "meta_noise": _LOGN.extras["sigma"].upper, "meta_uncertainty": 5.0}
+_MAX_SIGMA = np.sqrt(np.log1p(CEILINGS["meta_uncertainty"] ** 2))
+_CASANDRE = replace(
+    _LOGN, n_sets=1, extras={"sigma": _LOGN.extras["sigma"]._replace(upper=_MAX_SIGMA)}
+)  # one set of criteria
 
 
 def measures(counts: np.ndarray, sd_ratio: float | None = None, like: np.ndarray | None = None) -> Measures:
@@ -106,7 +110,9 @@ def intervals(
     found = {}
     for name, values in measures(tables, sd_ratio, like=counts).items():
         defined = values[1:][~np.isnan(values[1:])]
-        found[name] = np.quantile(defined, [0.025, 0.975]) if len(defined) >= 0.975 * n_resamples else np.full(2, np.nan)
+        found[name] = (
+            np.quantile(defined, [0.025, 0.975]) if len(defined) >= 0.975 * n_resamples else np.full(2, np.nan)
+        )
         if ("meta_i" in name or name == "rmi") and len(defined):
             # Information is overestimated from counts, and resampling them adds that bias a second time.
             found[name] -= 2 * (defined.mean() - values[0])

@@ -97,7 +97,9 @@ def n_choice_model(rule: str, n_choices: int, expected: float) -> Model:
         s = sigma.value.reshape(-1, 1, 1)
         x = (_BINS - t.value[0, 0, 0].T[..., None]) / s  # [table, criterion, bin]
         at = density(x) / s
-        kernels = np.stack([ndtr(x), ndtr(-x), -at, -at * x, -at * x / s, at * (1 - x * x) / s, at * x * (2 - x * x) / s], 1)
+        kernels = np.stack(
+            [ndtr(x), ndtr(-x), -at, -at * x, -at * x / s, at * (1 - x * x) / s, at * x * (2 - x * x) / s], 1
+        )
         masses = np.stack([histograms(d.value[:, 0, 0, 0].T, order) for order in range(3)], 1)
         sums = masses.reshape(len(x), -1, len(_BINS)) @ kernels.reshape(len(x), -1, len(_BINS)).mT
         # [derivative in d, kernel, level, outcome, 1, criterion, table]

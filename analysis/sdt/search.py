@@ -32,6 +32,8 @@ def search(
         best = np.nan_to_num(value, nan=-np.inf).reshape(len(first), -1).argmax(axis=0)
         return x[at := best * len(tables) + np.arange(len(tables))], value[at]
 
+    if not len(counts):
+        return np.empty((0, layout.size)), np.empty(0)
     n_batches = min(len(counts), 1 + counts.size // _CELLS_AT_ONCE)
     found = [best_of_searches(tables) for tables in np.array_split(np.arange(len(counts)), n_batches)]
     return np.concatenate([x for x, _ in found]), np.concatenate([value for _, value in found])
@@ -74,7 +76,11 @@ def bounds(model: Model, counts: np.ndarray) -> Bounds:
         lower[:, layout.criteria][:, :: layout.n_ratings - 1] = -MAX_CRITERION
     for at, extra in enumerate(model.extras.values(), layout.criteria.stop):
         held = extra.needs_levels & (shown.sum(axis=1) < 2)
-        lower[:, at], upper[:, at], repels[:, at] = extra.lower, np.where(held, extra.lower, extra.upper), extra.lower > 0
+        lower[:, at], upper[:, at], repels[:, at] = (
+            extra.lower,
+            np.where(held, extra.lower, extra.upper),
+            extra.lower > 0,
+        )
     return Bounds(lower, upper, repels)
 
 

@@ -63,7 +63,9 @@ def _wedges(h: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     whole, size = ndtr(-h), np.abs(b)
     h, small = np.broadcast_to(h, b.shape), np.empty(b.shape)
     near = size < _FAR
-    small[near] = np.broadcast_to(whole, b.shape)[near] / 2 - owens_t(h[near], (size[near] + 1e-150) / (h[near] + 1e-150))
+    small[near] = np.broadcast_to(whole, b.shape)[near] / 2 - owens_t(
+        h[near], (size[near] + 1e-150) / (h[near] + 1e-150)
+    )
     h, size = h[~near], size[~near]
     inner = size[:, None] ** 2 + 2 * _LAGUERRE[0]
     integral = (_LAGUERRE[1] / ((inner + h[:, None] ** 2) * np.sqrt(inner))).sum(axis=1)

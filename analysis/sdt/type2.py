@@ -70,7 +70,9 @@ def _first_size(gaps: np.ndarray, step_gaps: np.ndarray) -> np.ndarray:
 def newton(ratings: Ratings, d: np.ndarray, gaps: np.ndarray, hold: bool = False) -> Step:
     counts, reach, precision = ratings
     mean = (d[:, None, None] * reach)[..., None]
-    upper = np.concatenate([mean, mean - gaps[:, :, None] * precision], axis=-1)  # a cell runs from here down to the next
+    upper = np.concatenate(
+        [mean, mean - gaps[:, :, None] * precision], axis=-1
+    )  # a cell runs from here down to the next
     lower, n = upper[..., 1:], counts.sum(axis=-1)
     # In the right-hand tail, the mirror image keeps its precision.
     mirrored = lower > 0
@@ -95,7 +97,9 @@ def newton(ratings: Ratings, d: np.ndarray, gaps: np.ndarray, hold: bool = False
     inner = np.arange(gaps.shape[-1])
     hessian = np.zeros((*gaps.shape, len(inner)))
     hessian[..., inner, inner] = (curve[..., 1:] * precision**2).sum(axis=2)
-    hessian[..., inner[1:], inner[:-1]] = hessian[..., inner[:-1], inner[1:]] = (cross[..., 1:] * precision**2).sum(axis=2)
+    hessian[..., inner[1:], inner[:-1]] = hessian[..., inner[:-1], inner[1:]] = (cross[..., 1:] * precision**2).sum(
+        axis=2
+    )
     gradient = -(precision * slope[..., 1:]).sum(axis=2)
     mixed = -(precision * reach[..., None] * shifted[..., 1:]).sum(axis=2)
     solved = np.linalg.solve(hessian, np.stack([gradient, mixed], axis=-1))

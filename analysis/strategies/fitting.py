@@ -1,6 +1,6 @@
 """The procedure of Shekhar et al. 2025: match RTNet to the group, then fit criteria to each person."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -16,8 +16,6 @@ from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Condition
 from .posterior import RIDGE
 from .rules import STRATEGIES
 from .sample import Sample, held_out_moments
-
-Fits = Mapping[str, Mapping[str, CriteriaFit]]  # by participant, then strategy
 
 
 class Fitter:
@@ -54,7 +52,7 @@ class GroupModel:
     """Every strategy on RTNet as matched to one group's trials."""
 
     def __init__(self, fitter: Fitter, trials: pd.DataFrame, n_ratings: int) -> None:
-        self._fitter, self._names, self._n_ratings = fitter, fitter.settings.models_for("digits"), n_ratings
+        self._fitter, self._names, self._n_ratings = fitter, fitter.settings.strategies, n_ratings
         self._conditions = Conditions.of(trials, fitter.bank.images)
         self._match = fitter.matcher.match(self._conditions)
         self.sample = sample = Sample.draw(fitter.bank, fitter.moments, self._conditions, self._match)
@@ -72,17 +70,17 @@ class GroupModel:
         fits = {rule: model.fit(counts) for rule, model in self.models.items()}
         return {name: fits[STRATEGIES[name]] for name in self._names}
 
-    def predict(self, fits: Fits) -> pd.DataFrame:
-        """Each fit's mean rating, and the share of trials behind it, by condition and correctness."""
+    def predict(self, people: Sequence[str], criteria: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """Mean ratings and their share of trials, by condition and correctness, from each strategy's [person, criterion]."""
         sample, lapse, highest = self.sample, self._fitter.settings.lapse, self._n_ratings
         levels = {
-            "participant": list(fits),
+            "participant": list(people),
             "difficulty": self._conditions.difficulties,
             "instruction": self._conditions.instructions,
             "correct": [False, True],
         }
         index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
-        n_groups = len(index) // len(fits)
+        n_groups = len(index) // len(people)
         group = 2 * sample.condition + (sample.choice == sample.stimulus)
         decided = np.bincount(group, sample.weight, n_groups)
         lapsed = np.outer(decided.reshape(-1, 2).sum(axis=1), [1 - 1 / N_DIGITS, 1 / N_DIGITS]).ravel()
@@ -90,11 +88,11 @@ class GroupModel:
         tables = {}
         for name in self._names:
             model = self.models[STRATEGIES[name]]
-            cuts = np.searchsorted(model.values, [fit[name].criteria for fit in fits.values()])
+            cuts = np.searchsorted(model.values, criteria[name])
             ordered = group[model.order], sample.weight[model.order]
             below = [np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)]
             # A trial's rating is the highest one, less one for each criterion above it.
             total = (1 - lapse) * (highest * decided - np.transpose(below)) + lapse * lapsed * (highest + 1) / 2
             mean = total / np.where(weight > 0, weight, np.nan)
-            tables[name] = pd.DataFrame({"confidence": mean.ravel(), "weight": np.tile(weight, len(fits))}, index)
+            tables[name] = pd.DataFrame({"confidence": mean.ravel(), "weight": np.tile(weight, len(people))}, index)
         return pd.concat(tables, names=["source"]).dropna().reset_index()

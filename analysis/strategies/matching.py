@@ -11,8 +11,8 @@ import pandas as pd
 from ...model import Bank
 from ...stimuli import task_digits
 from ...trials import N_DIGITS, InputError
+from ..counts import ONE_LEVEL
 
-ONE_LEVEL = "all"  # stands in for a difficulty or an instruction that the data do not vary
 PAPER_THRESHOLDS = {"speed": 3.0, "accuracy": 6.0, ONE_LEVEL: 4.0}
 THRESHOLD_PRIOR_SD = float(np.log(2))
 MISFIT_SD = 0.02
@@ -48,17 +48,13 @@ class Conditions:
 
 def check_design(trials: pd.DataFrame) -> None:
     """Refuse trials that RTNet cannot be matched to."""
-    if "image" not in trials:
-        raise InputError(
-            "The strategies need each trial's number in the MNIST test set, and there is no column 'image' or "
-            "'mnist_index'. Name it with --column image=NAME, or leave the strategies out with --models none."
-        )
     wrong = trials[task_digits(trials["image"]).labels != trials["stimulus"]]
     if len(wrong):
         image, stimulus = wrong["image"].iloc[0], wrong["stimulus"].iloc[0]
         raise InputError(
             f"In {len(wrong):,} trials the image does not show the stimulus: MNIST test image {image} is a "
-            f"{task_digits(image).labels}, not a {stimulus}. Images must be numbered from 1, in the test set's order."
+            f"{task_digits(image).labels}, not a {stimulus}. Images must be numbered from 1, in the test set's order. "
+            "If they are not MNIST's, give --column image=none."
         )
     if "difficulty" in trials and (n := trials["difficulty"].nunique()) > MAX_DIFFICULTIES:
         raise InputError(f"There are {n:,} levels of difficulty. Group them into {MAX_DIFFICULTIES} or fewer.")

@@ -71,11 +71,6 @@ def strategy(*names: str) -> Callable[[Rule], Rule]:
     return register
 
 
-def twins(name: str) -> list[str]:
-    """The other names of the same model."""
-    return [other for other, rule in STRATEGIES.items() if rule is STRATEGIES[name] and other != name]
-
-
 @strategy("Top2Diff")
 def top_two_difference(readout: Readout) -> np.ndarray:
     return readout.in_sds(readout.evidence.chosen - readout.evidence.rival)

@@ -1,0 +1,124 @@
+"""Every table for one set of trials: the whole dataset, or one level of `by`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..trials.tables import Scale
+from .behaviour import condition_means, confidence_patterns, contrasts
+from .comparison import compare
+from .counts import Tally, obstacle
+from .families import Family, fit_ratings, fit_strategies
+from .groups import hierarchical, summary
+from .predictions import mean_ratings, rating_shares, roc_table
+from .sdt import GroupRatio
+from .sensitivity import measure_table, sensitivity
+from .settings import Settings
+from .strategies.fitting import Fitter, GroupModel
+
+_FIRST = ["participant", "model", "family", "log_likelihood", "n_parameters", "n_trials", "aic", "bic"]
+_OWN_PARAMETERS = ("sigma", "w", "b", "m", "weight")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    tables: dict[str, pd.DataFrame]
+    values: pd.DataFrame  # each included participant's measures
+    ratio: GroupRatio | None
+    note: str
+
+
+def analyse_cohort(
+    trials: pd.DataFrame,
+    scale: Scale,
+    families: Mapping[str, tuple[str, ...]],
+    excluded: Mapping[str, str],
+    settings: Settings,
+    fitter: Callable[[], Fitter],
+) -> Cohort:
+    """`trials` has the excluded people's too, and with `settings.held_out` a column `held_out`."""
+    tally = Tally.of(trials, scale.n_choices, scale.n_ratings)
+    pooled, people = tally.counts().sum(axis=1), np.array(tally.people, object)
+    included, basics = ~np.isin(people, list(excluded)), sensitivity(pooled)
+    participants = _participants(trials, tally.people, basics, excluded)
+    measures = measure_table(pooled[included], basics[included].reset_index(drop=True), settings)
+    measures.insert(0, "participant", people[included])
+    trials, kept = trials[rows := ~trials["participant"].isin(excluded).to_numpy()], rows
+    fitted, predicted = _fit(trials, kept, tally, included, families, settings, fitter)
+
+    patterns = confidence_patterns(trials, predicted)
+    behaviour = participants[included].set_index("participant").filter(regex="^(accuracy|mean_)")
+    values = behaviour.join(measures.set_index("participant").filter(regex="(?<!_low)(?<!_high)(?<!^note)$"))
+    own = fitted["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
+    own.columns = [f"{model} {name}" for name, model in own.columns]
+    ratio = hierarchical(tally.counts()[included])
+    tables = {
+        "participants": participants,
+        "measures": measures,
+        "group": summary(values.join(own.astype(float)), ratio),
+        "rocs": roc_table(pooled[included], people[included]),
+        "contrasts": contrasts(patterns),
+        "patterns": patterns,
+        "conditions": condition_means(trials),
+    }
+    return Cohort(tables | fitted, values, ratio, tally.note)
+
+
+def _participants(
+    trials: pd.DataFrame, people: list[str], basics: pd.DataFrame, excluded: Mapping[str, str]
+) -> pd.DataFrame:
+    means = {"accuracy": "correct", "mean_confidence": "confidence", "mean_given_confidence": "given_confidence"}
+    means = {name: (column, "mean") for name, column in means.items() if column in trials}
+    table = (
+        trials.groupby("participant").agg(n_trials=("correct", "size"), **means).loc[people].reset_index().join(basics)
+    )
+    table.insert(1, "included", ~table["participant"].isin(excluded))
+    reasons = table["participant"].map({name: f"excluded: {reason}; " for name, reason in excluded.items()})
+    return table.assign(note=(reasons.astype(object).fillna("") + table["note"]).str.removesuffix("; "))
+
+
+def _fit(
+    trials: pd.DataFrame,
+    kept: np.ndarray,
+    tally: Tally,
+    included: np.ndarray,
+    families: Mapping[str, tuple[str, ...]],
+    settings: Settings,
+    fitter: Callable[[], Fitter],
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame | None]:
+    """The tables of the models' fits, and the mean ratings that they predict."""
+    held = trials["held_out"].to_numpy() if settings.held_out else np.zeros(len(trials), bool)
+    counts, held_out = (tally.counts(np.flatnonzero(kept)[rows])[included] for rows in (~held, held))
+    people, levels = np.array(tally.people, object)[included], tally.levels[included]
+    reasons = np.array([obstacle(table) for table in counts.sum(axis=1)], object)
+    able, tables, predicted = reasons == "", {}, []
+    done: list[Family] = []
+    for name, models in families.items() if able.any() else ():
+        if name == "strategies":
+            group = GroupModel(fitter(), trials[~held & trials["participant"].isin(people[able])], counts.shape[-1])
+            done.append(family := fit_strategies(group, counts[able]))
+            tables["matching"] = group.matching()
+            predicted.append(group.predict(people[able], {model: fit.vector for model, fit in family.fits.items()}))
+        else:
+            done.append(family := fit_ratings(models, counts[able], settings))
+            if counts.shape[1] > 1:
+                predicted.append(mean_ratings(family, people[able], levels[able]))
+    if done:
+        tables["comparison"] = pd.concat([compare(family, settings.seed) for family in done], ignore_index=True)
+    if shares := [rating_shares(family, levels[able]) for family in done if family.name != "strategies"]:
+        tables["predictions"] = pd.concat(shares, ignore_index=True)
+
+    rows = pd.DataFrame({"participant": people, "n_trials": counts.sum(axis=(1, 2, 3, 4)), "obstacle": reasons})
+    if settings.held_out:
+        rows["n_held_out"] = held_out.sum(axis=(1, 2, 3, 4))
+    models = [(model, name) for name, members in families.items() for model in members]
+    rows = rows.merge(pd.DataFrame(models, columns=["model", "family"]), "cross")
+    if done:
+        numbers = [family.table(people[able], held_out[able] if settings.held_out else None) for family in done]
+        rows = rows.merge(pd.concat(numbers), "left", ["participant", "model"])
+    first = _FIRST + ["held_out_log_likelihood", "n_held_out"] * bool(settings.held_out)
+    notes = rows.pop("obstacle").astype(str) + (rows.pop("note").fillna("") if "note" in rows else "")
+    fits = rows.reindex(columns=[*first, *rows.columns.drop(first, errors="ignore")]).assign(note=notes)
+    return tables | {"fits": fits.astype({"n_parameters": "Int64"})}, pd.concat(predicted) if predicted else None

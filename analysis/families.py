@@ -1,0 +1,86 @@
+"""Fitting a family of models to a group's counts, [person, level, stimulus, response, rating]."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from .sdt import ModelFit, fit_model
+from .sdt.fitting import identity, log_likelihood
+from .settings import SDT, Settings, family_of
+from .strategies import STRATEGIES
+from .strategies.fitting import GroupModel
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    counts: np.ndarray  # as fitted, without padding
+    fits: dict[str, ModelFit]  # each a batch over people
+    identity: Callable[[str], Hashable]  # equal for names of the same model
+    cross_validated: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def twins(self, model: str) -> list[str]:
+        return [other for other in self.fits if other != model and self.identity(other) == self.identity(model)]
+
+    def table(self, people: Sequence[str], held_out: np.ndarray | None) -> pd.DataFrame:
+        """A row for each person and model. `held_out` holds the same people's other trials."""
+        tables = []
+        for name, fit in self.fits.items():
+            columns = {"participant": people, "model": name, "log_likelihood": fit.log_likelihood}
+            columns |= {"n_parameters": fit.n_parameters, "aic": fit.aic, "bic": fit.bic}
+            if name in self.cross_validated:
+                columns["cv_log_likelihood"] = self.cross_validated[name]
+            if held_out is not None:
+                counts = held_out.sum(axis=1, keepdims=True) if self.counts.shape[1] == 1 else held_out
+                unseen = (counts.any(axis=(2, 3, 4)) & ~self.counts.any(axis=(2, 3, 4))).any(axis=1)
+                score = log_likelihood(counts, fit.probabilities)
+                columns["held_out_log_likelihood"] = np.where(unseen | ~counts.any(axis=(1, 2, 3, 4)), np.nan, score)
+                columns["note"] = np.where(unseen, "held-out trials have a difficulty that no fitted trial has", "")
+            tables.append(pd.DataFrame(columns | fit.parameters))
+        return pd.concat(tables, ignore_index=True)
+
+
+def fit_ratings(names: Sequence[str], counts: np.ndarray, settings: Settings, earlier: Family | None = None) -> Family:
+    """Signal detection models of one family. With `earlier` fits of nearly the same counts, only refines those."""
+    family = family_of(names[0])
+    lapse = (settings.sdt_lapse or 0) if family == SDT else settings.lapse
+    shown = counts.any(axis=(2, 3, 4), keepdims=True)
+    pad = 0 if lapse else shown / (2 * counts.shape[-1])
+    folds = _folds(counts, settings.folds, settings.seed)
+    fits, scores = {}, {}
+    for name in tqdm(names, "Models", delay=2, leave=False, disable=None):
+        fit = fit_model(name, counts + pad, lapse, earlier.fits[name].vector if earlier else None)
+        fits[name] = replace(fit, n_trials=counts.sum(axis=(1, 2, 3, 4)))
+        if settings.folds:
+            trained = fit_model(name, counts - folds + pad, lapse, fit.vector)
+            scores[name] = log_likelihood(folds, trained.probabilities).sum(axis=0)
+    several = bool(shown.sum(axis=1).max() > 1)
+    return Family(family, counts, fits, lambda name: identity(name, counts.shape[2], several), scores)
+
+
+def _folds(counts: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Each person's trials dealt at random into [fold, ...], whoever else is in the group."""
+    shares = np.full(n_folds, 1 / max(n_folds, 1))
+    dealt = [np.random.default_rng(seed).multinomial(table, shares) for table in counts] if n_folds else [[]]
+    return np.moveaxis(np.array(dealt), -1, 0)
+
+
+def fit_strategies(group: GroupModel, counts: np.ndarray) -> Family:
+    """RTNet's strategies, whose tables pool the levels."""
+    pooled = counts.sum(axis=1, keepdims=True)
+    people, fits = [group.fit(table[0]) for table in pooled], {}
+    for name in people[0]:
+        criteria = np.array([person[name].criteria for person in people])
+        fits[name] = ModelFit(
+            name,
+            {f"criterion_{k + 1}": column for k, column in enumerate(criteria.T)},
+            np.array([person[name].log_likelihood for person in people]),
+            np.full(len(people), criteria.shape[1]),
+            pooled.sum(axis=(1, 2, 3, 4)),
+            np.array([[person[name].probabilities] for person in people]),
+            criteria,
+        )
+    return Family("strategies", pooled, fits, STRATEGIES.get)

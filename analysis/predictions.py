@@ -1,0 +1,59 @@
+"""What the rating models predict, beside the data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .families import Family
+from .sdt.n_choice import by_outcome
+from .sdt.rocs import type1_roc, type2_roc
+
+
+def _expected(family: Family, name: str) -> np.ndarray:
+    """Counts, as the model would spread the trials that each stimulus had."""
+    return family.fits[name].probabilities * family.counts.sum(axis=(3, 4), keepdims=True)
+
+
+def rating_shares(family: Family, levels: np.ndarray) -> pd.DataFrame:
+    """At each difficulty, the mean over people of the share of trials with each outcome and rating."""
+    labels = [column[0] if len(set(column)) == 1 else f"level {n}" for n, column in enumerate(levels.T, 1)]
+    n = family.counts.sum(axis=(2, 3, 4))
+
+    def shares(counts: np.ndarray) -> np.ndarray:
+        total = (by_outcome(counts)[..., 0, :] / n.clip(1)[..., None, None]).sum(axis=0)
+        return (total / (n > 0).sum(axis=0).clip(1)[:, None, None]).ravel()
+
+    axes = {"difficulty": labels, "correct": [False, True], "rating": range(1, family.counts.shape[-1] + 1)}
+    cells = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+    observed = shares(family.counts)
+    tables = [
+        cells.assign(model=name, family=family.name, observed=observed, predicted=shares(_expected(family, name)))
+        for name in family.fits
+    ]
+    return pd.concat(tables, ignore_index=True)[["model", "family", *axes, "observed", "predicted"]]
+
+
+def mean_ratings(family: Family, people: Sequence[str], levels: np.ndarray) -> pd.DataFrame:
+    """Each fit's mean rating, and the trials behind it, by difficulty and correctness."""
+    tables = []
+    for name in family.fits:
+        cells = by_outcome(_expected(family, name))[..., 0, :]
+        person, level, correct = np.nonzero(weight := cells.sum(axis=-1))
+        mean = (cells @ np.arange(1, cells.shape[-1] + 1))[person, level, correct] / weight[person, level, correct]
+        columns = {"participant": np.array(people, object)[person], "difficulty": levels[person, level]}
+        columns |= {"correct": correct == 1, "confidence": mean, "weight": weight[person, level, correct]}
+        tables.append(pd.DataFrame(columns).assign(source=name))
+    return pd.concat(tables, ignore_index=True)
+
+
+def roc_table(counts: np.ndarray, people: Sequence[str]) -> pd.DataFrame:
+    """Each person's ROCs, from counts[person, stimulus, response, rating]."""
+    rocs = ({1: type1_roc(counts)} if counts.shape[1] == 2 else {}) | {2: type2_roc(counts)}
+    tables = []
+    for kind, roc in rocs.items():
+        person, point = np.nonzero(~np.isnan(roc.hits + roc.false_alarms).any(axis=1)[:, None] & (roc.hits >= 0))
+        columns = {"participant": np.array(people, object)[person], "type": kind, "point": point}
+        rates = {"false_alarm_rate": roc.false_alarms[person, point], "hit_rate": roc.hits[person, point]}
+        tables.append(pd.DataFrame(columns | rates))
+    return pd.concat(tables, ignore_index=True)

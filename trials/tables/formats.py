@@ -1,0 +1,126 @@
+"""A file's header and its cells as text, whatever its format."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+import pandas as pd
+import pyarrow as pa
+import python_calamine
+
+from ..errors import InputError
+from ..limits import MAX_CELLS, MAX_TABLE_MB
+from .columns import key
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+PARQUET = (".parquet", ".pq")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets write; a wider guess garbles short labels
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_LINES = 50
+_MAX_LINE = 100_000
+
+
+class Sheet(NamedTuple):
+    header: list[str]
+    cells: pd.DataFrame  # indexed by line, with columns by position
+
+
+def read_sheet(path: Path, content: bytes, known: set[str], sheet: str | None) -> Sheet:
+    """The header is the first row with the most `known` names."""
+    try:
+        if path.suffix.lower() in WORKBOOKS:
+            return _workbook(path, content, known, sheet)
+        return _parquet(path, content) if path.suffix.lower() in PARQUET else _text(path, content, known)
+    except (python_calamine.CalamineError, zipfile.BadZipFile, pa.ArrowException) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{path} is damaged, or is no {path.suffix} file ({cause}). Save it again, or as CSV."
+        ) from None
+
+
+def _header_row(rows: Iterable[Sequence[str]], known: set[str]) -> tuple[int, int]:
+    """How many names it has, and which row it is. Without any, the first of the widest rows."""
+    scores = [(len(known.intersection(map(key, row))), sum(map(bool, row))) for row in rows] or [(0, 0)]
+    return (best := max(scores))[0], scores.index(best)
+
+
+def _refuse_size(path: Path, n_cells: int, n_bytes: int = 0) -> None:
+    if n_cells > MAX_CELLS or n_bytes > MAX_TABLE_MB * 10**6:
+        limit = f"{MAX_CELLS:,} cells or {MAX_TABLE_MB:,} MB"
+        raise InputError(f"{path} unpacks to more than {limit}. Leave out the columns that are not needed.")
+
+
+def _text(path: Path, content: bytes, known: set[str]) -> Sheet:
+    guess = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    file = io.TextIOWrapper(io.BytesIO(content), guess.encoding if guess else "utf-8", "replace")
+    lines = [line[:_MAX_LINE].lstrip("\ufeff") for line in islice(file, _MAX_TITLE_LINES)]
+    if guess is None or not "".join(lines).strip() or "\0" in "".join(lines):
+        raise InputError(f"{path} is empty or is not text. Give a CSV, Excel or Parquet file, or a session's journal.")
+    split = (re.split(f"[{_SEPARATORS}]" if set(line) & set(_SEPARATORS) else " ", line.strip()) for line in lines)
+    top = _header_row(split, known)[1]
+    separator = _separator(lines[top : top + 10])
+    header = [name.strip() for name in next(csv.reader([lines[top]], delimiter=separator, skipinitialspace=True))]
+    _refuse_size(path, content.count(b"\n") * len(header))
+    file.seek(0)
+    list(islice(file, top + 1))
+    options = {"index_col": False, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+    try:
+        # One spare column shows rows that are too long. Chunks keep few Python strings alive at once.
+        names = range(len(header) + 1)
+        cells = pd.concat(pd.read_csv(file, sep=separator, names=names, dtype=str, chunksize=200_000, **options))
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + top + 1), str(error).split("error: ")[-1].strip())
+        raise InputError(f"{path} has a row that does not fit its header ({cause}). Check its quotes.") from None
+    cells.index += top + 2
+    if (overflow := cells.pop(len(header)).str.strip() != "").any():
+        raise InputError(
+            f"{path}, line {overflow.idxmax()}: there are more cells than column names. "
+            f"Put quotes around values that hold a {separator!r}."
+        )
+    return Sheet(header, cells)
+
+
+def _separator(lines: list[str]) -> str:
+    first, *others = [separator for separator in _SEPARATORS if separator in lines[0]] or [" "]
+    if not others:
+        return first
+    import clevercsv  # slow to import
+
+    dialect = clevercsv.Detector().detect("".join(lines), [first, *others])
+    return (dialect and dialect.delimiter) or first
+
+
+def _workbook(path: Path, content: bytes, known: set[str], wanted: str | None) -> Sheet:
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        _refuse_size(path, 0, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+    book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
+    names = [str(name) for name in book.sheet_names]
+    if wanted is not None and wanted not in names:
+        raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(names)}.")
+    sheets = {
+        name: book.parse(name, header=None, dtype=str, na_filter=False) for name in ([wanted] if wanted else names)
+    }
+    tops = {name: _header_row(rows.head(_MAX_TITLE_LINES).to_numpy().tolist(), known) for name, rows in sheets.items()}
+    name = max(tops, key=lambda name: (tops[name][0], sheets[name].size))
+    if len(rivals := [other for other, (n, _) in tops.items() if n >= 3]) > 1:
+        raise InputError(f"{path} has trials on several sheets: {', '.join(rivals)}. Choose with --sheet NAME.")
+    if (rows := sheets[name].fillna("")).empty:
+        raise InputError(f"{path} is empty. Check the path.")
+    rows.index += 1
+    return Sheet([cell.strip() for cell in rows.iloc[tops[name][1]]], rows.iloc[tops[name][1] + 1 :])
+
+
+def _parquet(path: Path, content: bytes) -> Sheet:
+    from pyarrow.parquet import ParquetFile  # slow to import
+
+    file = ParquetFile(pa.BufferReader(content))
+    _refuse_size(path, file.metadata.num_rows * file.metadata.num_columns)
+    table = file.read([field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)])
+    cells = pd.DataFrame({at: pd.Series(column.cast(pa.large_string()), dtype=str) for at, column in enumerate(table)})
+    return Sheet(table.column_names, cells.fillna("").set_axis(cells.index + 1))
