@@ -1,7 +1,10 @@
 """Behaviour by condition, for people and models alike, and the group's tests."""
 
+import numpy as np
 import pandas as pd
 
+from ..trials.tables.cells import positions
+from .counts import sorted_levels
 from .groups import CONTRAST_COLUMNS, t_test
 
 OBSERVED = "Observed"
@@ -33,7 +36,13 @@ def condition_means(trials: pd.DataFrame) -> pd.DataFrame:
         "median_rt": cells["rt"].median(),
         "mean_confidence": means["confidence"],
     }
-    return pd.DataFrame(table).reset_index()
+    table = pd.DataFrame(table).reset_index()
+    if "difficulty" in table:
+        order = positions(table["difficulty"], sorted_levels(table["difficulty"]))
+        table = table.iloc[
+            np.lexsort([order, table["participant"].factorize()[0]] if "participant" in table else [order])
+        ]
+    return table.reset_index(drop=True)
 
 
 def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 from ..trials import InputError
 from ..trials.limits import MAX_CELLS, MAX_LEVELS
 from ..trials.tables import code
-from ..trials.tables.cells import in_order
+from ..trials.tables.cells import in_order, positions
 
 MIN_TRIALS = 50
 CHANCE_P = 0.01  # accuracy must beat chance at this level, by a one-sided binomial test
@@ -23,7 +23,7 @@ def cells_of(trials: pd.DataFrame, n_choices: int, n_ratings: int) -> np.ndarray
     """Each trial's place in [stimulus, response, rating]. An error with no known response counts as the next option."""
     response = trials["response"].fillna(trials["stimulus"] % n_choices + 1)
     codes = tuple(column.to_numpy(np.int64) - 1 for column in (trials["stimulus"], response, trials["confidence"]))
-    return np.ravel_multi_index(codes, (n_choices, n_choices, n_ratings))
+    return np.asarray(np.ravel_multi_index(codes, (n_choices, n_choices, n_ratings)))
 
 
 def counts_of(trials: pd.DataFrame, n_choices: int, n_ratings: int) -> np.ndarray:
@@ -44,7 +44,7 @@ class Tally:
 
     @classmethod
     def of(cls, trials: pd.DataFrame, n_choices: int, n_ratings: int) -> Self:
-        person, people = _sorted_codes(trials["participant"], sorted(trials["participant"].unique(), key=_natural))
+        person = positions(trials["participant"], people := sorted(trials["participant"].unique(), key=_natural))
         level, levels, note = _levels(trials, person)
         shape = (len(people), levels.shape[1], n_choices, n_choices, n_ratings)
         if np.prod(shape) > MAX_CELLS / 5:
@@ -62,22 +62,19 @@ def _natural(participant: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), participant), participant
 
 
-def _sorted_codes(column: pd.Series, labels: list[str]) -> tuple[np.ndarray, list[str]]:
-    at, distinct = column.factorize()
-    return pd.Index(labels).get_indexer(distinct)[at], labels
-
-
 def _levels(trials: pd.DataFrame, person: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
     """Each trial's level, each person's labels, and a note on anything unusual."""
     n_people, note = person.max() + 1, ""
     if "difficulty" in trials:
-        level, labels = _sorted_codes(trials["difficulty"], sorted_levels(trials["difficulty"]))
+        level = positions(trials["difficulty"], labels := sorted_levels(trials["difficulty"]))
         pair, pairs = pd.factorize(person * len(labels) + level, sort=True)
         owner, label = np.divmod(pairs, len(labels))
         rank = np.arange(len(pairs)) - np.searchsorted(owner, owner)
         if rank.max() >= MAX_LEVELS or len(trials) < MIN_TRIALS_A_LEVEL * len(pairs):
             if len(trials) >= MIN_TRIALS * n_people:
-                note = f"difficulty has up to {rank.max() + 1:,} values a participant, too many to fit apart, so they count as one level"
+                note = (
+                    f"difficulty has up to {rank.max() + 1:,} values a participant, so the models take it as one level"
+                )
         elif len(labels) <= MAX_LEVELS:
             return level, np.tile(np.array(labels, object), (n_people, 1)), ""
         else:

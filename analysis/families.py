@@ -25,7 +25,7 @@ class Family:
     def twins(self, model: str) -> list[str]:
         return [other for other in self.fits if other != model and self.identity(other) == self.identity(model)]
 
-    def table(self, people: Sequence[str], held_out: np.ndarray | None) -> pd.DataFrame:
+    def table(self, people: np.ndarray, held_out: np.ndarray | None) -> pd.DataFrame:
         """A row for each person and model. `held_out` holds the same people's other trials."""
         tables = []
         for name, fit in self.fits.items():
@@ -35,7 +35,7 @@ class Family:
                 columns["cv_log_likelihood"] = self.cross_validated[name]
             if held_out is not None:
                 counts = held_out.sum(axis=1, keepdims=True) if self.counts.shape[1] == 1 else held_out
-                unseen = (counts.any(axis=(2, 3, 4)) & ~self.counts.any(axis=(2, 3, 4))).any(axis=1)
+                unseen = np.any(counts.any(axis=(2, 3, 4)) & ~self.counts.any(axis=(2, 3, 4)), axis=1)
                 score = log_likelihood(counts, fit.probabilities)
                 columns["held_out_log_likelihood"] = np.where(unseen | ~counts.any(axis=(1, 2, 3, 4)), np.nan, score)
                 columns["note"] = np.where(unseen, "held-out trials have a difficulty that no fitted trial has", "")

@@ -20,7 +20,7 @@ CONTRAST_COLUMNS = ["contrast", "t", "df", "p", "mean_first", "mean_second"]
 
 def hierarchical(counts: np.ndarray) -> GroupRatio | None:
     """For counts[person, level, stimulus, response, rating], if they can support it."""
-    counts = counts[counts.any(axis=(1, 3, 4)).all(axis=1)]
+    counts = counts[np.all(counts.any(axis=(1, 3, 4)), axis=1)]
     if counts.shape[2] > 2 or len(counts) < MIN_GROUP:
         return None
     if sensitivity(counts.sum(axis=(0, 1))[None])["meta_d"].isna().all():
@@ -66,8 +66,8 @@ def between_levels(levels: Mapping[str, pd.DataFrame], by: str) -> pd.DataFrame:
                 # Whoever is in both is paired. If few are, they are left out, so that the groups are independent.
                 shared = first.index.intersection(second.index)
                 paired = 2 * len(shared) >= min(len(first), len(second))
-                samples = (table[measure].drop([] if paired else shared) for table in (first, second))
-                if test := t_test(*samples, paired):
+                a, b = (table[measure].drop([] if paired else shared) for table in (first, second))
+                if test := t_test(a, b, paired):
                     tests.append((f"{measure}, {by} {one} minus {other}, {'paired' if paired else 'Welch'}", *test))
         rows += [(*test, p) for test, p in zip(tests, _holm(np.array([test[3] for test in tests])), strict=True)]
     return pd.DataFrame(rows, columns=[*CONTRAST_COLUMNS, "p_holm"])

@@ -1,7 +1,5 @@
 """What the rating models predict, beside the data."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -34,26 +32,26 @@ def rating_shares(family: Family, levels: np.ndarray) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[["model", "family", *axes, "observed", "predicted"]]
 
 
-def mean_ratings(family: Family, people: Sequence[str], levels: np.ndarray) -> pd.DataFrame:
+def mean_ratings(family: Family, people: np.ndarray, levels: np.ndarray) -> pd.DataFrame:
     """Each fit's mean rating, and the trials behind it, by difficulty and correctness."""
     tables = []
     for name in family.fits:
         cells = by_outcome(_expected(family, name))[..., 0, :]
         person, level, correct = np.nonzero(weight := cells.sum(axis=-1))
         mean = (cells @ np.arange(1, cells.shape[-1] + 1))[person, level, correct] / weight[person, level, correct]
-        columns = {"participant": np.array(people, object)[person], "difficulty": levels[person, level]}
+        columns = {"participant": people[person], "difficulty": levels[person, level]}
         columns |= {"correct": correct == 1, "confidence": mean, "weight": weight[person, level, correct]}
         tables.append(pd.DataFrame(columns).assign(source=name))
     return pd.concat(tables, ignore_index=True)
 
 
-def roc_table(counts: np.ndarray, people: Sequence[str]) -> pd.DataFrame:
+def roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:
     """Each person's ROCs, from counts[person, stimulus, response, rating]."""
     rocs = ({1: type1_roc(counts)} if counts.shape[1] == 2 else {}) | {2: type2_roc(counts)}
     tables = []
     for kind, roc in rocs.items():
-        person, point = np.nonzero(~np.isnan(roc.hits + roc.false_alarms).any(axis=1)[:, None] & (roc.hits >= 0))
-        columns = {"participant": np.array(people, object)[person], "type": kind, "point": point}
+        person, point = np.nonzero(~np.isnan(roc.hits + roc.false_alarms))
+        columns = {"participant": people[person], "type": kind, "point": point}
         rates = {"false_alarm_rate": roc.false_alarms[person, point], "hit_rate": roc.hits[person, point]}
         tables.append(pd.DataFrame(columns | rates))
     return pd.concat(tables, ignore_index=True)

@@ -87,14 +87,15 @@ class Result:
             whose = f"As means over {len(fitted):,} participants, " * (len(fitted) > 1)
             yield f"{whose}d' is {d:.2f}, meta-d' is {meta:.2f} and the M-ratio is {ratio:.2f}."
             if self.n_levels > 1:
-                yield f"That pools {self.n_levels} levels of difficulty, which can inflate meta-d'; --by difficulty parts them."
+                yield f"That pools {self.n_levels} levels of difficulty, which can inflate meta-d' (see --by)."
         elif self.two_choice:
             yield "No participant's data can support a fit of meta-d'."
         if HIERARCHICAL in group.index:
             ratio, low, high = group.loc[[HIERARCHICAL], ["estimate", "ci_low", "ci_high"]].iloc[0]
             cells = self.conditions.filter(["participant", "difficulty"]).drop_duplicates()
             within = self.n_levels > 1 and self.conditions["n_trials"].sum() >= MIN_TRIALS_WITHIN * len(cells)
-            yield f"{'Within levels, the' if within else 'The'} hierarchical M-ratio is {ratio:.2f} ({low:.2f} to {high:.2f})."
+            the = "Within levels, the" if within else "The"
+            yield f"{the} hierarchical M-ratio is {ratio:.2f} ({low:.2f} to {high:.2f})."
         if self.comparison is not None:
             yield from (verdict(table) for _, table in self.comparison.groupby("family", sort=False))
         elif not self.two_choice:

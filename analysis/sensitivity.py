@@ -45,10 +45,10 @@ def _doubt(d: float, meta: float) -> str:
 
 
 def measure_table(counts: np.ndarray, basics: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Every measure, for the same people as `sensitivity`'s table. An interval follows its measure as _low and _high."""
+    """Every measure, for the people of `sensitivity`'s table. An interval follows its measure as _low and _high."""
     reasons = np.array([obstacle(table) for table in counts], object)
     if two_choice := counts.shape[1] == 2:
-        reasons = basics["note"].str.rpartition("no meta-d': ")[2].to_numpy(object)
+        reasons = np.array([note.rpartition("no meta-d': ")[2] for note in basics["note"]], object)
     able = np.flatnonzero(reasons == "")
     parts = np.array_split(able, 1 + len(able) // _PEOPLE_AT_ONCE)
     progress = {"delay": 2, "leave": False, "disable": None}
@@ -59,13 +59,14 @@ def measure_table(counts: np.ndarray, basics: pd.DataFrame, settings: Settings) 
         table.loc[rows, names] = np.nan
         for row in np.intersect1d(np.flatnonzero(rows), able):
             notes[row].append(f"no {names[0]}: {reason}")
-    names, ends = list(table), {}
+    names, ends = list(table.columns), {}
     for row in tqdm(able if settings.intervals else [], "Intervals", unit=" people", **progress):
         limits = intervals(counts[row], settings.sd_ratio, seed=settings.seed)
         kept = (name for name in names if not np.isnan(table.loc[row, name]))
         ends[row] = {f"{name}_{end}": limits[name][n] for name in kept for n, end in enumerate(("low", "high"))}
     table = table.join(pd.DataFrame.from_dict(ends, "index"))
-    table = table.assign(**basics[["d_prime", "criterion", *_LIMITS] if two_choice else ["d_prime"]])
+    shared = ["d_prime", "criterion", *_LIMITS] if two_choice else ["d_prime"]
+    table[shared] = basics[shared]
     order = [column for name in names for column in (name, f"{name}_low", f"{name}_high") if column in table]
     return table[order].assign(note=["; ".join(note) for note in notes])
 
@@ -75,7 +76,7 @@ def _unsupported(counts: np.ndarray, table: pd.DataFrame) -> list[tuple[list[str
     found = []
     for side in (1, 2):
         given = counts[:, :, side - 1]
-        varied = given.any(axis=2).all(axis=1) & (given.any(axis=1).sum(axis=1) > 1)
+        varied = np.all(given.any(axis=2), axis=1) & (given.any(axis=1).sum(axis=1) > 1)
         reason = f"that response needs {MIN_TRIALS // 2} trials, some right and some wrong, with two ratings"
         found.append(
             ([f"meta_d_s{side}", f"m_ratio_s{side}"], reason, ~varied | (given.sum(axis=(1, 2)) < MIN_TRIALS / 2))

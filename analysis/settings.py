@@ -95,7 +95,7 @@ class Settings:
         asked = (tuple(STRATEGIES) if task == "digits" else (SDT,)) if self.models is None else self.models
         suited = tuple(MODELS) if n_choices == 2 else expand_models(["nchoice"])
         families: dict[str, tuple[str, ...]] = {}
-        for name in dict.fromkeys(model for name in asked for model in (suited if name == SDT else [name])):
+        for name in dict.fromkeys(model for item in asked for model in (suited if item == SDT else [item])):
             families[family_of(name)] = (*families.get(family_of(name), ()), name)
         if "strategies" in families and task != "digits":
             raise InputError(

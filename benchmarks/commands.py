@@ -1,6 +1,7 @@
 """Wall time and peak memory of each command, from an empty cache and from a full one. For Linux.
 
-Usage: python benchmarks/commands.py    (the demo opens a window if there is a display)
+Usage: python benchmarks/commands.py [tables]
+The demo opens a window if there is a display. `tables` times other labs' data, in place of sessions.
 """
 
 import json
@@ -11,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from human_data import human_file
+from human_data import data_path, human_file
 
 
 def measure(label: str, *args: object, cache: Path, repeats: int = 1) -> None:
@@ -64,6 +65,20 @@ def main(folder: Path) -> None:
     measure("fit, 640 people, cached", "fit", folder / "many.csv", *paper, cache=cache)
 
 
+def other_labs(folder: Path) -> None:
+    cache, out, maskori = folder / "cache", ("--out", folder / "out"), data_path("maskori/maskori.csv")
+    measure("fit MaskOri, ten models", "fit", maskori, *out, cache=cache, repeats=3)
+    measure("fit MaskOri --by diffCond", "fit", maskori, "--by", "diffCond", *out, cache=cache)
+    measure("fit MaskOri --intervals", "fit", maskori, "--intervals", *out, cache=cache)
+    measure("fit, 64 people, nchoice", "fit", human_file(), "--models", "nchoice", *out, cache=cache)
+    for n_people, n_trials in ((1000, 1000), (10_000, 1000), (1000, 10_000)):
+        script = Path(__file__).with_name("observers.py")  # in a process of its own, for the sake of the peak memory
+        subprocess.run([sys.executable, script, path := folder / "big.csv", str(n_people), str(n_trials)], check=True)
+        measure(f"measures, {n_people:,} x {n_trials:,}", "fit", path, "--models", "none", *out, cache=cache)
+        if n_people * n_trials == 10**6:
+            measure(f"measures and ten models, {n_people:,} x {n_trials:,}", "fit", path, *out, cache=cache)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        (other_labs if sys.argv[1:] == ["tables"] else main)(Path(scratch))

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from howsure.analysis import Settings, read_dataset
 from howsure.analysis.counts import counts_of
-from howsure.analysis.exclusions import RULE_SETS, exclude
+from howsure.analysis.exclusions import exclude, load_rules
 from howsure.analysis.strategies.criteria import RatingModel
 from howsure.analysis.strategies.fitting import Fitter, GroupModel
 
@@ -36,7 +36,7 @@ def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:
 
 def main(n_people: int = 60) -> None:
     dataset = read_dataset([human_file()])
-    trials, _ = exclude(dataset.trials, RULE_SETS["shekhar2025"])
+    trials, _ = exclude(dataset.trials, load_rules("shekhar2025"))
     group = GroupModel(Fitter(dataset.images, [], Settings()), trials, 4)
     people = [counts_of(rows, 8, 4) for _, rows in trials.groupby("participant")][:n_people]
     rows = []

@@ -1,12 +1,15 @@
-"""The public data of the digit task, for the benchmarks."""
+"""The public data, for the benchmarks."""
 
 import os
 import sys
 from pathlib import Path
 
 
-def human_file() -> Path:
-    path = Path(os.environ.get("HOWSURE_DATA", ""), "rafiei2024", "behavioral_data.csv")
-    if not path.is_file():
-        sys.exit("Set HOWSURE_DATA to a folder that holds rafiei2024/behavioral_data.csv. See docs/analysis.md.")
+def data_path(name: str) -> Path:
+    if not (path := Path(os.environ.get("HOWSURE_DATA", ""), name)).exists():
+        sys.exit(f"Set HOWSURE_DATA to a folder that holds {name}. See docs/development.md.")
     return path
+
+
+def human_file() -> Path:
+    return data_path("rafiei2024/behavioral_data.csv")

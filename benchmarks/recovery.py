@@ -9,8 +9,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse
+from howsure.analysis.comparison import rivals_not_ruled_out
 from howsure.analysis.observers.digits import DigitObserver, Traits
-from howsure.analysis.strategies.comparison import rivals_not_ruled_out
 from howsure.experiment.schedule import plan_digits
 from howsure.trials import load_protocol
 from howsure.trials.dataset import Dataset

@@ -7,6 +7,7 @@ import time
 import uuid
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -80,6 +81,43 @@ def data_file(name):
 @pytest.fixture(scope="session")
 def human_file():
     return data_file("rafiei2024/behavioral_data.csv")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Finds a public data set by its path under HOWSURE_DATA."""
+    return data_file
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Reads a table of metadpy's and statConfR's results."""
+    return lambda name: pd.read_csv(data_file(f"../reference/{name}.csv"))
+
+
+@pytest.fixture(scope="session")
+def maskori():
+    """counts[participant, SOA, stimulus, response, rating], tallied without howsure."""
+    rows = pd.read_csv(data_file("maskori/maskori.csv"))
+    stimulus, counts = rows["stimulus"] // 90, np.zeros((16, 5, 2, 2, 5))
+    response, level = np.where(rows["correct"], stimulus, 1 - stimulus), pd.factorize(rows["diffCond"], sort=True)[0]
+    np.add.at(counts, (rows["participant"] - 1, level, stimulus, response, rows["rating"]), 1)
+    return counts
+
+
+@pytest.fixture(scope="session")
+def two_choice_trials():
+    """Makes trials of people whose ratings read the evidence with noise."""
+
+    def make(n_people=3, n_trials=200, seed=0, d=(1.0, 2.0), noise=0.5):
+        rng, n = np.random.default_rng(seed), n_people * n_trials
+        stimulus, level = rng.integers(1, 3, n), rng.integers(len(d), size=n)
+        evidence = rng.normal(np.array(d)[level] * (stimulus - 1.5))
+        columns = {"participant": np.repeat([f"p{k + 1}" for k in range(n_people)], n_trials), "stimulus": stimulus}
+        columns |= {"response": 1 + (evidence > 0), "difficulty": level + 1, "rt": rng.lognormal(-0.3, 0.3, n).round(3)}
+        return pd.DataFrame(columns).assign(confidence=1 + np.digitize(rng.normal(abs(evidence), noise), [0.5, 1, 1.6]))
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from .sources import Source, describe_file, find_files, holds_sessions, read_ses
 from .tables import OTHER, ROLES, Reading, Scale, code, find_column, read_tables
 from .tables.cells import relabel
 from .tables.interpret import DIGITS
-from .tables.loading import selected
+from .tables.loading import of_one_task, selected
 
 TRIAL_COLUMNS = (
     *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate")),
@@ -149,7 +149,7 @@ def _select(sessions: list[Dataset], reading: Reading) -> tuple[list[Dataset], l
 
 
 def _table_dataset(paths: list[Path], reading: Reading) -> Dataset:
-    contents = {path: path.read_bytes() for path in paths}
+    contents = {path: path.read_bytes() for path in of_one_task(paths, reading)}
     inputs, first = [describe_file(path, content) for path, content in contents.items()], {}
     for source in inputs:
         if (twin := first.setdefault(source["sha256"], source["path"])) != source["path"]:

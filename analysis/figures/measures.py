@@ -1,6 +1,7 @@
 """Sensitivity and metacognition."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def ratio_figure(levels: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Fig
             label = "_" * bool(axes.containers) + "hierarchical, with 95% interval"
             axes.errorbar(x + 0.18, ratio, [[ratio - low], [high - ratio]], fmt="o", color=ORANGE, label=label)
     axes.axhline(1, linestyle=":", color="black", linewidth=0.8)
-    slant = {"rotation": 30, "ha": "right", "fontsize": 8} if crowded else {"fontsize": 9}
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "fontsize": 8} if crowded else {"fontsize": 9}
     axes.set_xticks(range(len(levels)), [title[-24:] for title in levels], parse_math=False, **slant)
     axes.set(ylabel="M-ratio", xlim=(-0.5, len(levels) - 0.5))
     figure.legend(loc="lower right", ncols=2, frameon=False, fontsize=8, borderaxespad=0)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from ...trials.tables.cells import listed
+from ...trials.tables.cells import listed, positions
 from .frame import BLUE, GREEN, ORANGE, frame
 
 _LEVEL_ORDER = ("difficult", "easy", "speed", "accuracy")
@@ -64,17 +64,17 @@ def rating_figure(shares: pd.DataFrame) -> Figure:
     figure, axes = frame(height, left=0.14, bottom=0.62 / height, top=1 - 0.38 / height)
     # Each level has a scale of its own, as an easy one puts most of its trials in one bar.
     tallest = shares[["observed", "predicted"]].max(axis=1).groupby(shares["difficulty"]).transform("max").to_numpy()
-    centre, correct = (2 * k + 2) * pd.Index(levels).get_indexer(shares["difficulty"]), shares["correct"].to_numpy(bool)
+    centre, correct = (2 * k + 2) * positions(shares["difficulty"], levels), shares["correct"].to_numpy(bool)
     x, base = (
         centre + np.where(correct, 1, -1) * (shares["rating"].to_numpy() - 0.4),
-        -pd.Index(models).get_indexer(shares["model"]),
+        -positions(shares["model"], models),
     )
     observed, predicted = (base + 0.85 * shares[name].to_numpy() / tallest for name in ("observed", "predicted"))
     corners = np.array([[x - 0.42, base], [x - 0.42, observed], [x + 0.42, observed], [x + 0.42, base]]).transpose(
         2, 0, 1
     )
     for rows, colour, label in ((~correct, ORANGE, "errors"), (correct, GREEN, "correct trials")):
-        axes.add_collection(PolyCollection(corners[rows], facecolor=colour, alpha=0.5, label=label))
+        axes.add_collection(PolyCollection(list(corners[rows]), facecolor=colour, alpha=0.5, label=label))
     axes.plot(x, predicted, "o", color="black", markersize=2.5 if len(levels) > 2 else 4, label="predicted")
     axes.set_yticks(0.4 - np.arange(len(models)), [model.removeprefix("nchoice:") for model in models])
     ticks = [

@@ -64,32 +64,35 @@ def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray 
     """
     name, given = _known(name), _checked(np.asarray(counts, float))
     batch, tables = given.shape[:-4], given.reshape(-1, *given.shape[-4:])
-    n_choices, shown = tables.shape[2], tables.any(axis=(2, 3, 4))
     cells = n_choice.by_outcome(tables) if name.startswith(N_CHOICE) else tables
-    parts, order = [], []
-    for model, fixed, at in _variants(name, n_choices, _expected_d(name, cells, n_choices, lapse)):
-        first = None if start is None else np.broadcast_to(start, (*batch, start.shape[-1])).reshape(1, len(tables), -1)
-        x = search(model, cells[at], lapse, None if first is None else first[:, at])[0]
-        limits, layout = bounds(model, cells[at]), model.layout(cells.shape[1], cells.shape[-1])
-        parameters = model.parameters(x, layout) | {key: np.full(len(at), value) for key, value in fixed.items()}
-        parts.append(
-            [x, (limits.upper > limits.lower).sum(axis=1), _table(model, x, cells, lapse), *parameters.values()]
-        )
-        order.append((at, list(parameters)))
-    back = np.concatenate([at for at, _ in order]).argsort()
-    x, n_parameters, probabilities, *values = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
-    parameters = dict(zip(order[0][1], values, strict=True))
-    parameters |= {f"d_{j + 1}": np.where(seen, parameters[f"d_{j + 1}"], np.nan) for j, seen in enumerate(shown.T)}
-
-    def shaped(values: np.ndarray) -> Any:
-        return values.item() if values.ndim == 1 and not batch else values.reshape(*batch, *values.shape[1:])
-
-    return ModelFit(
-        name,
-        {key: shaped(value) for key, value in parameters.items()},
-        shaped(log_likelihood(tables, probabilities)),
-        *map(shaped, (n_parameters, tables.sum(axis=(1, 2, 3, 4)), probabilities, x)),
-    )
+    if start is not None:
+        start = np.broadcast_to(start, (*batch, start.shape[-1])).reshape(1, len(tables), -1)
+    found: dict[str, np.ndarray] = {}
+    for model, fixed, at in _variants(name, tables.shape[2], _expected_d(name, cells, tables.shape[2], lapse)):
+        x = search(model, cells[at], lapse, None if start is None else start[:, at])[0]
+        lower, upper, _ = bounds(model, cells[at])
+        part = {
+            "vector": x,
+            "n_parameters": (upper > lower).sum(axis=1),
+            "probabilities": _table(model, x, cells, lapse),
+        }
+        part |= model.parameters(x, model.layout(cells.shape[1], cells.shape[-1])) | fixed
+        for key, values in part.items():
+            found.setdefault(key, np.empty((len(tables), *np.shape(values)[1:]), np.result_type(values)))[at] = values
+    for level, n_trials in enumerate(tables.sum(axis=(2, 3, 4)).T, 1):
+        found[f"d_{level}"][n_trials == 0] = np.nan
+    found |= {
+        "log_likelihood": log_likelihood(tables, found["probabilities"]),
+        "n_trials": tables.sum(axis=(1, 2, 3, 4)),
+    }
+    shaped: dict[str, Any] = {
+        key: values.item() if values.ndim == 1 and not batch else values.reshape(*batch, *values.shape[1:])
+        for key, values in found.items()
+    }
+    results = {
+        key: shaped.pop(key) for key in ("log_likelihood", "n_parameters", "n_trials", "probabilities", "vector")
+    }
+    return ModelFit(name, shaped, **results)
 
 
 def log_likelihood(counts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

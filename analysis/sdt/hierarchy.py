@@ -46,18 +46,18 @@ def group_m_ratio(counts: np.ndarray) -> GroupRatio:
         raise InputError("Give counts[person, stimulus, response, rating] of two choices, for two people or more.")
     likelihood = np.ones((len(counts), len(_LOG_M)))
     for level in counts.swapaxes(0, 1) if counts.ndim == 5 else [counts]:
-        if (shown := level.any(axis=(2, 3)).all(axis=1)).sum() > 1:
+        if (shown := np.all(level.any(axis=(2, 3)), axis=1)).sum() > 1:
             likelihood[shown] *= _likelihoods(level[shown].swapaxes(1, 2)).clip(1e-100)
             likelihood /= likelihood.max(axis=1, keepdims=True)
     means, sds = np.linspace(-4, 2, _N_NODES), np.linspace(0, 2.5, _N_NODES)
-    for _ in range(3):  # each grid spans what the last one left plausible
-        posterior, prior = _posterior(likelihood, means, sds)
+    posterior, prior = _posterior(likelihood, means, sds)
+    for _ in range(2):  # each grid spans what the last one left plausible
         plausible = posterior > 1e-6 * posterior.max()
-        grid = means, sds
         means, sds = _narrowed(means, plausible.any(axis=1)), _narrowed(sds, plausible.any(axis=0))
-    log_m = _quantiles(grid[0], posterior.sum(axis=1), (np.arange(1000) + 0.5) / 1000)
-    median, low, high = np.exp(_quantiles(grid[0], posterior.sum(axis=1), np.array([0.5, 0.025, 0.975]))).tolist()
-    log_sd = _quantiles(grid[1], posterior.sum(axis=0), np.array([0.5])).item()
+        posterior, prior = _posterior(likelihood, means, sds)
+    log_m = _quantiles(means, posterior.sum(axis=1), (np.arange(1000) + 0.5) / 1000)
+    median, low, high = np.exp(_quantiles(means, posterior.sum(axis=1), np.array([0.5, 0.025, 0.975]))).tolist()
+    log_sd = _quantiles(sds, posterior.sum(axis=0), np.array([0.5])).item()
     each = likelihood * ((posterior.ravel() / (likelihood @ prior.T).clip(1e-300)) @ prior)
     return GroupRatio(median, (low, high), log_sd, np.exp(each @ _LOG_M / each.sum(axis=1)), log_m)
 

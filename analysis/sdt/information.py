@@ -24,7 +24,7 @@ def ideal_meta_i(d_prime: np.ndarray, prior_entropy: np.ndarray | float = 1) -> 
 
 
 def joint_meta_i(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """statConfR's five: what response and rating tell about the stimulus, beyond the least that the accuracy implies."""
+    """statConfR's five: what response and rating tell about the stimulus, beyond what the accuracy implies."""
     p = counts.reshape(len(counts), 2, 2 * counts.shape[-1]) / counts.sum(axis=(1, 2, 3))[:, None, None]
     accuracy, prior_entropy = p.max(axis=1).sum(axis=1), _entropy(p.sum(axis=2))
     most = _binary_entropy(accuracy)

@@ -14,7 +14,7 @@ SIGN = np.array([-1.0, 1.0])
 
 
 class Extra(NamedTuple):
-    """A model's own parameter. The searches begin at the first of each parameter's starts, then the second, and so on."""
+    """A model's own parameter. The first search begins at each parameter's first start, and so on."""
 
     lower: float
     upper: float

@@ -15,7 +15,7 @@ class Roc(NamedTuple):
 
     @property
     def area(self) -> np.ndarray:
-        return np.trapezoid(self.hits, self.false_alarms)
+        return np.asarray(np.trapezoid(self.hits, self.false_alarms))
 
 
 def type1_roc(counts: np.ndarray) -> Roc:

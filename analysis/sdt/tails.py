@@ -32,7 +32,8 @@ def independent(a: Jet, log_share: Jet) -> Tails:
 
 def correlated(a: Jet, z: Jet, angle: Jet) -> Tails:
     """The rated variable lies `z` SDs above the criterion, and correlates with the evidence by cos(angle)."""
-    h, k, rho, root = a.value, z.value, np.cos(angle.value), np.sin(angle.value)
+    h, k = (np.where(np.abs(jet.value) < 1e-20, 1e-20, jet.value) for jet in (a, z))  # at 0 a wedge has no direction
+    rho, root = np.cos(angle.value), np.sin(angle.value)
     given_h, given_k = (k - rho * h) / root, (h - rho * k) / root
 
     # Owen (1956): the bivariate normal's quadrant as two wedges.
@@ -59,13 +60,11 @@ def correlated(a: Jet, z: Jet, angle: Jet) -> Tails:
 
 
 def _wedges(h: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """P(X > h, Y > X b / h) and P(X > h, Y < X b / h), for independent standard normals and h >= 0."""
+    """P(X > h, Y > X b / h) and P(X > h, Y < X b / h), for independent standard normals and h > 0."""
     whole, size = ndtr(-h), np.abs(b)
     h, small = np.broadcast_to(h, b.shape), np.empty(b.shape)
     near = size < _FAR
-    small[near] = np.broadcast_to(whole, b.shape)[near] / 2 - owens_t(
-        h[near], (size[near] + 1e-150) / (h[near] + 1e-150)
-    )
+    small[near] = np.broadcast_to(whole, b.shape)[near] / 2 - owens_t(h[near], size[near] / h[near])
     h, size = h[~near], size[~near]
     inner = size[:, None] ** 2 + 2 * _LAGUERRE[0]
     integral = (_LAGUERRE[1] / ((inner + h[:, None] ** 2) * np.sqrt(inner))).sum(axis=1)
@@ -84,7 +83,7 @@ def lognormal(a: Jet, log_median: Jet, sigma: Jet) -> Tails:
     for tier in np.unique(tiers):
         members = np.flatnonzero(tiers == tier)
         for at in np.array_split(members, 1 + len(members) * _NODES[tier] // 20_000):  # to stay in the cache
-            sums[:, at] = _lognormal_sums(h[at, None], centre[at, None], spread[at, None], _NODES[tier])
+            sums[:, at] = _lognormal_sums(h[at, None], centre[at, None], spread[at, None], int(_NODES[tier]))
     above, below, by_a, aa, by_t, by_s, a_t, a_s, tt, ts, ss = sums.reshape(-1, *shape)
     chosen = a.ndtr()
     tail = chain([a, log_median, sigma], above, [by_a, by_t, by_s], [[aa, a_t, a_s], [a_t, tt, ts], [a_s, ts, ss]])

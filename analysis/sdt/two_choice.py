@@ -165,7 +165,7 @@ def _criteria(parameters: Parameters, change: Callable[[Any, float], Any]) -> Pa
 TWINS = {
     "logWEV": _twin(
         "WEV",
-        lambda p: _criteria(p, lambda theta, side: side * np.exp(side * theta)),
+        lambda p: _criteria(p, lambda theta, side: side * np.exp(np.minimum(side * theta, 700))),
         lambda p: _criteria(p, lambda theta, side: side * np.log(side * theta)),
     ),
     "CAS": _twin(

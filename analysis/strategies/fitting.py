@@ -1,6 +1,6 @@
 """The procedure of Shekhar et al. 2025: match RTNet to the group, then fit criteria to each person."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -70,8 +70,8 @@ class GroupModel:
         fits = {rule: model.fit(counts) for rule, model in self.models.items()}
         return {name: fits[STRATEGIES[name]] for name in self._names}
 
-    def predict(self, people: Sequence[str], criteria: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        """Mean ratings and their share of trials, by condition and correctness, from each strategy's [person, criterion]."""
+    def predict(self, people: np.ndarray, criteria: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """Mean ratings and their share of trials, by condition and correctness, for criteria[person, criterion]."""
         sample, lapse, highest = self.sample, self._fitter.settings.lapse, self._n_ratings
         levels = {
             "participant": list(people),

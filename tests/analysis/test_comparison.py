@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
-from howsure.analysis.strategies.comparison import compare, interval_over_people, interval_over_trials, verdict
-from howsure.analysis.strategies.criteria import CriteriaFit
+from howsure.analysis.comparison import compare, interval_over_people, interval_over_trials, verdict
+from howsure.analysis.families import Family
+from howsure.analysis.sdt import ModelFit
+from howsure.analysis.selection import random_effects
+from howsure.analysis.strategies import STRATEGIES
 
 
 @pytest.mark.parametrize("n", [10, 60])
@@ -21,12 +24,8 @@ def test_intervals_over_trials_cover_the_expected_difference():
 
 
 def comparison(**log_likelihoods):
-    people = zip(*log_likelihoods.values(), strict=True)
-    fits = {
-        n: {m: CriteriaFit(np.zeros(3), x, None) for m, x in zip(log_likelihoods, p, strict=True)}
-        for n, p in enumerate(people)
-    }
-    return compare({}, fits, seed=0)
+    fits = {name: ModelFit(name, {}, scores, 3, 960, None, None) for name, scores in log_likelihoods.items()}
+    return compare(Family("strategies", None, fits, STRATEGIES.get), seed=0)
 
 
 BASE, WOBBLE = -np.linspace(900, 1100, 12), np.tile([-1.0, 1.0], 6)
@@ -50,3 +49,26 @@ def test_twins_tie_and_win_together():
 def test_an_uncertain_or_tiny_lead_is_not_called(rival):
     table = comparison(Top2Diff=BASE, Softmax=rival, PE=BASE - 30 + WOBBLE)
     assert verdict(table) == "The best fit is Top2Diff, but these data do not tell it apart from Softmax."
+
+
+def test_twins_count_once_in_a_weight():
+    weights = ["aic_weight", "frequency", "exceedance"]
+    both, one = (
+        comparison(PE=BASE + WOBBLE, **dict.fromkeys(names, BASE)) for names in (["BCH", "ProbAvgRes"], ["BCH"])
+    )
+    np.testing.assert_allclose(both[weights], [[0.5] * 3] * 3)
+    np.testing.assert_allclose(one[weights], [[0.5] * 3] * 2)
+
+
+def test_where_each_persons_model_is_certain_the_frequencies_are_a_dirichlets():
+    counts = np.array([30, 22, 2])
+    frequency, exceedance = random_effects(50 * np.eye(3).repeat(counts, axis=0))
+    draws = np.random.default_rng(0).dirichlet(counts + 1, 200_000)
+    assert frequency == pytest.approx(draws.mean(axis=0), abs=0.002)
+    assert exceedance == pytest.approx(np.bincount(draws.argmax(axis=1), minlength=3) / len(draws), abs=0.003)
+
+
+def test_selection_seldom_names_a_model_when_all_are_equally_common():
+    rng = np.random.default_rng(0)
+    groups = (5 * np.eye(3)[rng.integers(3, size=20)] + rng.normal(size=(20, 3)) for _ in range(200))
+    assert np.mean([random_effects(evidence)[1].max() > 0.95 for evidence in groups]) < 0.05

@@ -7,11 +7,13 @@ import pytest
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.counts import counts_of
 from howsure.analysis.observers.digits import DigitObserver, Traits
-from howsure.analysis.sensitivity import d_prime
+from howsure.analysis.sdt.n_choice import d_prime
 from howsure.analysis.strategies import STRATEGIES
 from howsure.analysis.strategies.fitting import Fitter, GroupModel
 from howsure.experiment.schedule import plan_digits
 from howsure.trials import InputError, load_protocol
+from howsure.trials.tables import Scale
+from howsure.trials.tables.interpret import DIGITS
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,7 @@ def group_of(dataset, traits, n):
     observer = DigitObserver(traits, planned, 0)
     trials = observer.respond(planned * n).assign(participant=np.repeat(np.arange(n), len(planned)).astype(str))
     trials = trials.assign(correct=trials["response"] == trials["stimulus"], simulated=True)
-    return replace(dataset, trials=trials, n_ratings=len(traits.rating_shares)), observer.truth
+    return replace(dataset, trials=trials, scales={"": Scale(DIGITS, len(traits.rating_shares))}), observer.truth
 
 
 @pytest.mark.parametrize("strategy", ["Top2Diff", "PE", "Entropy"])
@@ -51,13 +53,13 @@ def test_other_rating_scales_give_back_their_criteria(n_ratings, dataset):
 
 def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):
     group = GroupModel(Fitter(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials, 4)
-    fits = {"007": group.fit(counts_of(dataset.trials, 8, 4))}
+    criteria = group.fit(counts_of(dataset.trials, 8, 4))["PE"].criteria
     sample, rng, n = group.sample, np.random.default_rng(0), 2_000_000
     drawn, lapsed = rng.choice(len(sample.weight), n, p=sample.weight), rng.random(n) < 0.05
-    rating = 1 + (STRATEGIES["PE"](sample.readout)[drawn, None] >= fits["007"]["PE"].criteria).sum(1)
+    rating = 1 + (STRATEGIES["PE"](sample.readout)[drawn, None] >= criteria).sum(1)
     correct = np.where(lapsed, rng.integers(1, 9, n), sample.choice[drawn]) == sample.stimulus[drawn]
     cells = pd.Series(np.where(lapsed, rng.integers(1, 5, n), rating)).groupby([sample.condition[drawn], correct])
-    predicted = group.predict(fits)
+    predicted = group.predict(["007"], {"PE": criteria[None]})
     assert list(predicted["confidence"]) == pytest.approx(list(cells.mean()), abs=0.015)
     assert list(predicted["weight"]) == pytest.approx(list(cells.size() / n), abs=0.002)
 
@@ -103,10 +105,10 @@ def test_images_counted_from_zero_are_refused(dataset):
 def test_d_prime_gives_back_that_of_a_simulated_observer():
     evidence = np.random.default_rng(0).normal(size=(200_000, 8))
     accuracy = [((evidence[:, 0] + d) > evidence[:, 1:].max(1)).mean() for d in (0, 1, 2.5)]
-    assert d_prime(np.array(accuracy)) == pytest.approx([0, 1, 2.5], abs=0.02)
+    assert d_prime(np.array(accuracy), 8) == pytest.approx([0, 1, 2.5], abs=0.02)
 
 
 def test_a_two_choice_task_gets_no_eight_choice_d_prime(dataset):
     result = analyse(replace(dataset, trials=dataset.trials.query("stimulus <= 2")), Settings(("none",)))
     assert result.participants["d_prime"].isna().all()
-    assert "all eight digits" in result.participants["note"][0]
+    assert "all 8 stimuli" in result.participants["note"][0]

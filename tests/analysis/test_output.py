@@ -34,9 +34,9 @@ def test_a_browser_shows_every_figure_from_the_one_file_and_ids_as_text(folder, 
     flags += f" disable-sync dump-dom{' no-sandbox' if hasattr(os, 'geteuid') and os.geteuid() == 0 else ''}"
     command = [chromium, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/profile", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=90).stdout
-    assert re.search(r"px:(\d{3},){3}\d{3}<", dom)
+    assert re.search(r"px:(\d{3},){4}\d{3}<", dom)
     assert "<title>Simulated data: howsure report</title>" in dom
-    assert "<td>&lt;script&gt;" in dom
+    assert ">&lt;script&gt;" in dom
 
 
 def test_an_id_cannot_become_a_spreadsheet_formula(folder):
@@ -45,8 +45,8 @@ def test_an_id_cannot_become_a_spreadsheet_formula(folder):
 
 
 def test_every_file_says_that_the_data_are_simulated(folder):
-    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 7
-    assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 4
+    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 10
+    assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 5
     assert json.loads((folder / "result.json").read_text())["simulated"] is True
 
 
@@ -63,3 +63,17 @@ def test_a_users_own_file_is_never_replaced(dataset, tmp_path):
     with pytest.raises(InputError, match=r"participants\.csv is not howsure's"):
         write_result(analyse(dataset), tmp_path)
     assert (tmp_path / "participants.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("version", "theirs"), [(1, "conditions.csv"), (2, "measures.csv"), (2, "figures/roc.png")])
+def test_an_older_result_is_replaced_but_not_a_file_that_it_never_wrote(version, theirs, dataset, tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "result.json").write_text(json.dumps({"format": "howsure-result", "version": version}))
+    for name in ("fits.csv", "figures/aic.png", theirs):
+        (tmp_path / name).write_text("earlier")
+    result = analyse(dataset, Settings(("none",)))
+    with pytest.raises(InputError, match="is not howsure's"):
+        write_result(result, tmp_path)
+    (tmp_path / theirs).unlink()
+    write_result(result, tmp_path)
+    assert not (tmp_path / "figures" / "aic.png").exists()

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from howsure.analysis.strategies import STRATEGIES
 from howsure.analysis.strategies.posterior import EvidenceMoments
-from howsure.analysis.strategies.rules import Options, Readout, twins
+from howsure.analysis.strategies.rules import Options, Readout
 from howsure.model import Bank, Grid
 from howsure.stimuli import task_digits, task_pool
 
@@ -40,7 +40,8 @@ def test_near_certain_trials_do_not_tie(name):
 
 
 def test_only_bch_and_prob_avg_res_are_one_model():
-    assert {name: twins(name) for name in STRATEGIES if twins(name)} == {"BCH": ["ProbAvgRes"], "ProbAvgRes": ["BCH"]}
+    assert STRATEGIES["BCH"] is STRATEGIES["ProbAvgRes"]
+    assert len(set(STRATEGIES.values())) == 6
 
 
 def test_posteriors_equal_scipys_normals_on_images_outside_the_task():

@@ -51,6 +51,8 @@ def test_the_bids_validator_finds_no_error(howsure, faces_journal, journal_v1, j
     assert len(runs) == 2
     assert list(pd.concat(runs)["response"]) == [trial.response for trial in read_journal(journal_v2).trials]
     assert all(run["onset"].is_monotonic_increasing for run in runs)
+    back = read_trials(tmp_path / "bids" / "sub-007", task="faces")
+    assert list(back["confidence"]) == list(read_trials(faces_journal)["confidence"])
 
 
 def test_an_id_stays_text_and_cannot_leave_the_folder(journal_v1, tmp_path):

@@ -58,9 +58,10 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, encoding, save):
     ("text", "message"),
     [
         (CLEAN.replace("confidence", "sure"), "no column 'confidence'.*--column confidence=NAME"),
-        (CLEAN.replace(",0,1,1.25", ",0,5,1.25"), "line 3: confidence is '5'. That is off the scale.*1 to 4"),
-        ("Title\n\n" + CLEAN.replace(",1,4,", ",1,2.5,"), "line 4: confidence is '2.5'"),
-        (CLEAN.replace(",1,4,", ",1,high,"), "line 2: confidence is 'high'. Give a number"),
+        (CLEAN.replace(",0,1,1.25", ",0,5,1.25") + FIRST * 30, "line 3: confidence is '5'. That may be off the scale"),
+        ("Title\n\n" + CLEAN.replace(",1,4,", ",1,2.5,") + FIRST * 200, "line 4: confidence is '2.5'"),
+        (CLEAN.replace(",1,4,", ",1,high,") + FIRST * 30, "line 2: confidence is 'high'. Give a number"),
+        (CLEAN.replace("2,3,0", "2,9,0"), "line 3: response is '9'. That is off the scale"),
         (CLEAN.replace("2,3,0", "2,3,1"), "line 3: correct is '1'. Its stimulus and response say otherwise"),
         (CLEAN.replace("0.75", "0,75"), "line 2: there are more cells than column names"),
         (CLEAN.replace("0.75", "0,7,5"), "line 2"),
@@ -109,6 +110,6 @@ def test_simulated_trials_never_mix_with_people(journal_v1, save):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(201 * 10**6)
-    with pytest.raises(InputError, match="over the limit of 200 MB"):
+        file.truncate(2001 * 10**6)
+    with pytest.raises(InputError, match="over the limit of 2,000 MB"):
         read_trials(path)

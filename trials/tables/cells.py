@@ -46,10 +46,16 @@ def listed(codes: Sequence[str], most: int = 12) -> str:
 
 
 def relabel(column: pd.Series, change: Callable[[str], Any]) -> pd.Series:
-    """Each distinct cell is changed once. Blanks stay, and None makes one."""
+    """Each distinct cell is changed once. Blanks stay."""
     at, distinct = column.factorize()
-    new, labels = pd.Index([change(cell) for cell in distinct], dtype=str).factorize()
-    return pd.Series(labels.array.take(np.r_[new, -1][at], allow_fill=True), column.index)
+    labels = pd.Series([change(cell) for cell in distinct], dtype=str)
+    return pd.Series(labels.array.take(at, allow_fill=True), column.index)
+
+
+def positions(column: pd.Series, labels: Sequence[str]) -> np.ndarray:
+    """Where each cell stands among the labels, from 0."""
+    at, distinct = column.factorize()
+    return pd.Index(labels).get_indexer(pd.Index(distinct))[at]
 
 
 def truth(column: pd.Series) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..limits import MAX_CHOICES
-from .cells import Cells, code, in_order, listed, relabel, truth
+from .cells import Cells, code, in_order, listed, positions, relabel, truth
 from .mixtures import refuse_mixed_choices
 
 STRAY_SHARE = 0.02  # a response that is rarer, and names no stimulus, is a wrong key
@@ -48,25 +48,23 @@ def code_choices(cells: Cells, declared: Sequence[str] | None) -> Choices:
     correct = _correct(cells)
     stimuli, responses = (in_order(column.unique()) if column is not None else [] for column in (shown, given))
     graded = len(responses) == 2 < len(stimuli) and len(cells.text) >= ENOUGH and not declared
-    if shown is None or (graded and correct is not None):
+    if shown is not None and not declared and not (graded and len(stimuli) > 5):  # a staircase has rare levels
+        _refuse_rare(cells, shown, stimuli)
+    if given is not None and correct is not None and (shown is None or graded):
         return _from_responses(cells, given, correct, [code(label) for label in declared or responses])
+    assert shown is not None  # a file has two of the three
     labels = [code(label) for label in declared or stimuli]
     if graded or not 2 <= len(labels) <= MAX_CHOICES:
         raise InputError(
-            f"{cells.source}: {cells.names['stimulus']} holds {listed(stimuli)}, which cannot be the options of a choice"
+            f"{cells.source}: {cells.names['stimulus']} holds {listed(stimuli)}, which are not the options of a choice"
             f"{f' whose responses are {listed(responses)}' * bool(responses)}. Name the column of correct answers with "
             "--column stimulus=NAME, give each its answer with --recode stimulus:OLD=NEW,OLD=NEW, or list the "
             f"options (2 to {MAX_CHOICES}) with --choices A,B."
         )
-    stimulus = _numbered(shown, labels)
-    if not declared and len(stimulus) >= ENOUGH:
-        rare = np.bincount(stimulus)[stimulus] < max(2, 0.1 * len(stimulus) / len(labels))
-        usual = ",".join(in_order(shown[~rare].unique()))
-        remedy = f"So rare a stimulus looks like a slip. Correct it, or list the options, as in --choices {usual}."
-        cells.refuse("stimulus", rare, remedy)
+    stimulus = positions(shown, labels) + 1
     note = "stimuli " + _legend(labels)
     if given is not None and set(responses) <= set(labels):
-        response = _numbered(given, labels)
+        response = positions(given, labels) + 1
         if correct is not None:
             remedy = (
                 "Its stimulus and response say otherwise. Check that both use the same codes, or trust one side with "
@@ -79,12 +77,21 @@ def code_choices(cells: Cells, declared: Sequence[str] | None) -> Choices:
     if correct is None:
         example = ",".join(f"{response}=STIMULUS" for response in responses[:4])
         raise InputError(
-            f"{cells.source}: the stimuli ({listed(stimuli)}) and the responses ({listed(responses)}) have different codes. "
-            f"Say which answers which with --recode response:{example} (nothing after = for a miss), or list "
-            "all the options with --choices A,B,C."
+            f"{cells.source}: the stimuli ({listed(stimuli)}) and the responses ({listed(responses)}) have "
+            f"different codes. Say which answers which with --recode response:{example} "
+            "(nothing after = for a miss), or list all the options with --choices A,B,C."
         )
     response = _from_correctness(cells, stimulus, given, correct, len(labels))
     return Choices(tuple(labels), stimulus, response, f"{note}; responses follow from {cells.names['correct']}")
+
+
+def _refuse_rare(cells: Cells, shown: pd.Series, stimuli: list[str]) -> None:
+    if len(shown) >= ENOUGH and len(stimuli) <= MAX_CHOICES:
+        counts = np.bincount(at := positions(shown, stimuli))
+        rare = counts < max(2, 0.1 * len(at) / len(stimuli))
+        usual = ",".join(np.array(stimuli)[~rare])
+        remedy = f"So rare a stimulus looks like a slip. Correct it, or list the options, as in --choices {usual}."
+        cells.refuse("stimulus", rare[at], remedy)
 
 
 def _correct(cells: Cells) -> pd.Series | None:
@@ -103,14 +110,13 @@ def _known(cells: Cells, correct: pd.Series) -> np.ndarray:
     return correct.to_numpy() == 1
 
 
-def _from_responses(cells: Cells, given: pd.Series | None, correct: pd.Series | None, labels: list[str]) -> Choices:
-    assert given is not None and correct is not None
+def _from_responses(cells: Cells, given: pd.Series, correct: pd.Series, labels: list[str]) -> Choices:
     if len(labels) != 2:
         raise InputError(
-            f"{cells.source} has the responses {listed(labels)} and no column 'stimulus', which follows from correctness "
-            "only for two choices. Name it with --column stimulus=NAME."
+            f"{cells.source} has the responses {listed(labels)} and no column 'stimulus', which follows from "
+            "correctness only for two choices. Name it with --column stimulus=NAME."
         )
-    response = _numbered(given, labels)
+    response = positions(given, labels) + 1
     note = f"responses {_legend(labels)}; each stimulus's category follows from {cells.names['correct']}"
     return Choices(tuple(labels), np.where(_known(cells, correct), response, 3 - response), response, note)
 
@@ -127,11 +133,6 @@ def _from_correctness(
         if n_choices > 2 and len(meanings) == given.nunique() and meanings["min"].equals(meanings["max"]):
             return given.map(meanings["min"]).to_numpy(np.int64)
     return np.where(right, stimulus, 3 - stimulus if n_choices == 2 else 0)
-
-
-def _numbered(column: pd.Series, labels: list[str]) -> np.ndarray:
-    at, distinct = column.factorize()
-    return pd.Index(labels).get_indexer(distinct)[at] + 1
 
 
 def _legend(labels: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import pandas as pd
@@ -68,17 +68,22 @@ def _text(path: Path, content: bytes, known: set[str]) -> Sheet:
     header = [name.strip() for name in next(csv.reader([lines[top]], delimiter=separator, skipinitialspace=True))]
     _refuse_size(path, content.count(b"\n") * len(header))
     file.seek(0)
-    list(islice(file, top + 1))
-    options = {"index_col": False, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+    list(islice(file, top))
+    options: dict[str, Any] = {
+        "index_col": False,
+        "na_filter": False,
+        "skip_blank_lines": False,
+        "skipinitialspace": True,
+    }
     try:
         # One spare column shows rows that are too long. Chunks keep few Python strings alive at once.
         names = range(len(header) + 1)
         cells = pd.concat(pd.read_csv(file, sep=separator, names=names, dtype=str, chunksize=200_000, **options))
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + top + 1), str(error).split("error: ")[-1].strip())
+        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + top), str(error).split("error: ")[-1].strip())
         raise InputError(f"{path} has a row that does not fit its header ({cause}). Check its quotes.") from None
-    cells.index += top + 2
-    if (overflow := cells.pop(len(header)).str.strip() != "").any():
+    cells = cells.set_axis(cells.index + top + 1).iloc[1:]
+    if (overflow := cells[len(header)].str.strip() != "").any():
         raise InputError(
             f"{path}, line {overflow.idxmax()}: there are more cells than column names. "
             f"Put quotes around values that hold a {separator!r}."
@@ -104,7 +109,8 @@ def _workbook(path: Path, content: bytes, known: set[str], wanted: str | None) -
     if wanted is not None and wanted not in names:
         raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(names)}.")
     sheets = {
-        name: book.parse(name, header=None, dtype=str, na_filter=False) for name in ([wanted] if wanted else names)
+        name: pd.read_excel(book, name, header=None, dtype=str, na_filter=False)
+        for name in ([wanted] if wanted else names)
     }
     tops = {name: _header_row(rows.head(_MAX_TITLE_LINES).to_numpy().tolist(), known) for name, rows in sheets.items()}
     name = max(tops, key=lambda name: (tops[name][0], sheets[name].size))

@@ -49,6 +49,10 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
         coded = _code_parts(cells, reading, table)
         cells = cells.keep(cells.text.index.isin(coded.index))
         table.trials, table.whole = _with_conditions(cells, coded, reading, table), cells.whole
+        if len(contents) > 1:
+            n_files = cells.places["file"].groupby(cells.text["participant"]).nunique()
+            if pooled := list(n_files.index[n_files > 1]):
+                table.notes.append(f"pooled over several files: participant {listed(pooled)}")
     used = [f"{role}={name}" for role, name in cells.names.items() if role in table.trials and role not in FLAGS]
     unused = [str(name) for name in cells.whole if name not in cells.names.values() and ".this" not in str(name)]
     lines = [f"columns {', '.join(used)}", *table.notes, *([f"not used: {listed(unused)}"] if unused else [])]
@@ -147,7 +151,7 @@ def _with_conditions(cells: Cells, coded: pd.DataFrame, reading: Reading, table:
     if "instruction" in text:
         known = (instructions := relabel(text["instruction"], _level)).isin(INSTRUCTIONS)
         if table.task == "digits" or "instruction" in reading.columns or known.all():
-            remedy = "Label each trial speed or accuracy with --recode instruction:OLD=speed, or give --column instruction=none."
+            remedy = "Make it speed or accuracy with --recode instruction:OLD=speed, or give --column instruction=none."
             cells.refuse("instruction", ~known, remedy)
             trials["instruction"] = instructions
     if "image" in text and table.task != OTHER:

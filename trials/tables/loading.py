@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -20,12 +19,36 @@ _PHASE_COLUMNS = ("phase", "block", "block_type", "blocktype", "trial_type", "tr
 _NOT_PEOPLE = r"block|run|sess|phase|trial|cond|task|this|date|rate|version|exp|stage|part$|day"
 
 
+def bids_entities(path: Path) -> dict[str, str]:
+    """What a BIDS file's name says, such as its `sub` and `task`."""
+    is_bids = re.fullmatch(r"sub-[A-Za-z0-9+]+(_[a-z]+-[A-Za-z0-9+]+)*_[a-z]+", path.stem)
+    return dict(re.findall(r"([a-z]+)-([A-Za-z0-9+]+)", path.stem)) if is_bids else {}
+
+
+def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
+    """BIDS keeps each task in files of its own, and another task's may have other columns."""
+    tasks = {path: code(bids_entities(path).get("task", "")) for path in paths}
+    given = next((value for name, value in reading.select.items() if key(name) == "task"), reading.task)
+    if wanted := {code(task) for task in ([given] if isinstance(given, str) else given or ())} & set(tasks.values()):
+        return [path for path, task in tasks.items() if task in (*wanted, "")]
+    if len(named := sorted(set(tasks.values()) - {""})) > 1 and key(reading.by or "") != "task":
+        raise InputError(
+            f"These files are of several tasks: {listed(named)}. "
+            f"Fit each with --by task, or choose one with --select task={named[0]}."
+        )
+    return list(paths)
+
+
 def load(path: Path, content: bytes, reading: Reading) -> Cells:
     header, cells = read_sheet(path, content, known_names(reading.columns), reading.sheet)
     positions = find_columns(path, header, reading.columns)
     names = {role: header[at] for role, at in positions.items()}
     whole = pd.DataFrame({name: cells[at].str.strip() for at, name in enumerate(header) if name})
     text = pd.DataFrame({role: cells[at].str.strip() for role, at in positions.items()})
+    for entity, label in bids_entities(path).items():
+        whole[entity] = whole.get(entity, label)
+        if entity == "task" and "task" not in text:
+            text["task"], names["task"] = label, "task"
     for role, changes in reading.recode.items():
         if role not in text:
             raise InputError(f"{path} has no column for {role} to recode. Name it with --column {role}=NAME.")
@@ -47,14 +70,15 @@ def _without_blanks(text: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         "response": {*BLANKS, *DASHES} - labels,
         "confidence": {*BLANKS, *DASHES} - set(map(code, reading.ratings or ())),
     }
-    blank = {role: text[role].str.lower().isin(blanks.get(role, {*BLANKS, *DASHES})) for role in text}
+    blank = {role: cells.str.lower().isin(blanks.get(str(role), {*BLANKS, *DASHES})) for role, cells in text.items()}
     return text.mask(pd.DataFrame(blank))
 
 
 def _of_one_person(cells: Cells, reading: Reading) -> Cells:
     """A file with no column for the participant is named after them."""
     path = cells.paths[0]
-    bids = re.match(r"sub-([A-Za-z0-9+]+)_", path.name)
+    bids = bids_entities(path).get("sub")
+
     if not bids and key(reading.columns.get("participant", "")) != NONE:
         suspects = [
             str(name) for name in cells.whole if name not in cells.names.values() and _names_people(cells.whole[name])
@@ -62,9 +86,10 @@ def _of_one_person(cells: Cells, reading: Reading) -> Cells:
         if suspects or len(cells.text) > MAX_TRIALS_OF_ONE:
             raise InputError(
                 f"{path} has no column 'participant', and may hold several people. Name it with --column participant="
-                f"{suspects[0] if suspects else 'NAME'}, or say that each file is one person with --column participant=none."
+                f"{suspects[0] if suspects else 'NAME'}, or say that each file is one person with "
+                "--column participant=none."
             )
-    cells.text = cells.text.assign(participant=bids[1] if bids else path.stem)
+    cells.text = cells.text.assign(participant=bids or path.stem)
     cells.names["participant"] = "(the file's name)"
     return cells
 
@@ -139,9 +164,7 @@ def _practice(cells: Cells, reading: Reading) -> pd.Series:
         if "practice" not in reading.columns:
             # In a study of learning, such a column names a group or a condition.
             share = flagged.groupby(cells.text["participant"]).mean()
-            remedy = f"Drop such rows with --column practice={cells.names['practice']}, or keep them with --column practice=none."
-            cells.refuse(
-                "practice", flagged & np.any(share > 0.4), f"That is too much to be sure that it is practice. {remedy}"
-            )
+            remedy = f"Drop them with --column practice={cells.names['practice']}, or keep them with practice=none."
+            cells.refuse("practice", flagged & bool(share.max() > 0.4), f"So many rows may not be practice. {remedy}")
         rows |= flagged
     return rows

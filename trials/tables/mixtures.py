@@ -60,8 +60,8 @@ def refuse_mixed_choices(cells: Cells, labels: Sequence[str], stimulus: np.ndarr
     if not linked.all() and linked.sum(axis=1).min() > 1 and wrong.sum() >= 20:
         some = ",".join(label for label, near in zip(labels, linked[0], strict=True) if near)
         raise MixtureError(
-            f"{cells.source}: the stimuli {some} are never confused with the others, so it seems to hold several tasks. "
-            f"Choose one with --choices {some}, or {otherwise}."
+            f"{cells.source}: the stimuli {some} are never confused with the others, so it seems to hold several "
+            f"tasks. Choose one with --choices {some}, or {otherwise}."
         )
 
 

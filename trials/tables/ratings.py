@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..limits import MAX_POINTS
-from .cells import Cells, code, in_order, listed, number, relabel
+from .cells import Cells, code, in_order, listed, number, positions, relabel
 from .mixtures import MAX_DISCRETE, refuse_mixed_scales, scales_differ
 from .reading import Reading
 
@@ -38,7 +38,7 @@ def code_ratings(cells: Cells, reading: Reading, own_task: bool) -> Ratings:
         labels = [code(label) for label in reading.ratings]
         if not 2 <= len(set(labels)) == len(labels) <= MAX_POINTS:
             raise InputError(f"Give --ratings 2 to {MAX_POINTS} different values, or a range such as 0..100.")
-        ranks = pd.Index(labels).get_indexer(relabel(cells.text["confidence"], code)) + 1
+        ranks = positions(relabel(cells.text["confidence"], code), labels) + 1
         if reading.bins:
             return _binned(cells, ranks.astype(float), reading.bins)
         given = np.array([number(label) for label in labels])
@@ -102,8 +102,10 @@ def _points(cells: Cells, values: np.ndarray, ends: tuple[float, float] | None, 
         doubtful = (counts < max(2, 0.005 * len(values))) & (20 * counts <= counts.max())
         doubtful[1:-1] &= used[1:-1] % 1 != 0 if np.mean(values % 1 == 0) > 0.99 else False
         doubtful &= ~np.isin(used, range(1, USUAL_RATINGS + 1))
+
         doubtful[0] |= used[0] <= 0 and used[1] == 1 and 50 * counts[0] < len(values)  # a code for a miss, perhaps
-        doubtful[[0, -1]] |= (steps[[0, -1]] > 2.1) | [used[0] == -1 and used[1] == 1 and len(used) > 2, False]
+        doubtful[0] |= used[0] == -1 and used[1] == 1 and len(used) > 2
+        doubtful[[0, -1]] |= (steps[[0, -1]] > 2.1) & (not doubtful.any())
         usual = ",".join(f"{value:g}" for value in used[~doubtful])
         remedy = f"That may be off the scale. Correct it, drop it with --ratings {usual}, or add it to that list."
         cells.refuse("confidence", np.isin(values, used[doubtful]), remedy)
@@ -135,7 +137,7 @@ def _binned(cells: Cells, values: np.ndarray, n_bins: int) -> Ratings:
     bins = np.empty(len(values), np.int64)
     for rows in cells.text.groupby("participant").indices.values():
         bins[rows] = quantile_bins(values[rows], n_bins)
-    note = f"ratings from {values.min():g} to {values.max():g}, put in {n_bins} bins by each participant's quantiles (--bins)"
+    note = f"ratings from {values.min():g} to {values.max():g}, in {n_bins} bins for each participant (--bins)"
     return Ratings(n_bins, bins, values, note)
 
 

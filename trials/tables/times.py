@@ -17,8 +17,8 @@ def seconds(cells: Cells, unit: str | None) -> tuple[pd.Series, str]:
     """The times, and how their unit is known."""
     name = cells.names["rt"]
     rt = cells.numbers("rt", "Give a number, or do without RTs with --column rt=none.")
-    if (whole := rt[rt % 1 == 0]).median() > FASTEST_MS and len(whole) > 0.2 * len(rt):
-        grouped = cells.text["rt"].str.fullmatch(r"\d\d?[.,]\d{3}")
+    if (whole := rt[rt % 1 == 0]).median() > FASTEST_MS and not (rt.between(0, 1, "neither")).any():
+        grouped = cells.text["rt"].str.fullmatch(r"[1-9]\d?[.,]\d{3}")
         cells.refuse("rt", grouped, "Among milliseconds, that may mean thousands. Save without digit grouping.")
     if unit:
         return rt / RT_UNITS[unit], f"RTs in {unit}"
@@ -33,6 +33,6 @@ def seconds(cells: Cells, unit: str | None) -> tuple[pd.Series, str]:
         return rt / 1000, f"RTs in ms, as their median is {rt.median():,.0f} (if not, give --rt-unit s)"
     span = " to ".join(dict.fromkeys(f"{median:.4g}" for median in (medians.min(), medians.max())))
     raise InputError(
-        f"{cells.source}: a participant's median {name} is {span}, which could be seconds or milliseconds, or a mixture. "
-        "Give --rt-unit s or --rt-unit ms, or do without RTs with --column rt=none."
+        f"{cells.source}: a participant's median {name} is {span}, which could be seconds or milliseconds, or a "
+        "mixture. Give --rt-unit s or --rt-unit ms, or do without RTs with --column rt=none."
     )

@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import quad
+from scipy.special import ndtr, softmax
+from scipy.stats import entropy, norm
+
+from howsure.analysis import fit_model
+from howsure.analysis.sdt import model_names, predict, simulate
+from howsure.analysis.sdt.jets import variables
+from howsure.analysis.sdt.likelihood import Likelihood
+from howsure.analysis.sdt.n_choice import RULES, by_outcome, n_choice_model
+from howsure.analysis.sdt.search import search, starts
+from howsure.analysis.sdt.tails import correlated, lognormal
+from howsure.analysis.sdt.two_choice import MODELS
+from howsure.trials import InputError
+
+EXTRAS = {
+    "GN": {"sigma": 0.7},
+    "WEV": {"sigma": 0.6, "w": 0.35},
+    "PDA": {"b": 0.5},
+    "IG": {"m": 0.8},
+    "ITGc": {"m": 0.7},
+}
+EXTRAS |= {"ITGcm": {"m": 1.3}, "logN": {"sigma": 0.5}, "CAS": {"sigma": 0.6}, "TwoChannel": {"weight": 0.4}}
+EXTRAS |= {"logWEV": EXTRAS["WEV"]}
+LEVELS = {"d_1": 0.7, "d_2": 1.5, "d_3": 2.6}
+
+
+def truth(name):
+    if name.startswith("nchoice"):
+        return LEVELS | {"theta.1": -0.9, "theta.2": -0.1, "theta.3": 0.7, "sigma": 0.4}
+    criteria = {"theta_minus.1": -0.4, "theta_minus.2": -1.2, "theta_plus.1": 0.7, "theta_plus.2": 1.6}
+    return LEVELS | {"c": 0.2} | criteria | EXTRAS.get(name, {})
+
+
+def test_likelihoods_equal_statconfrs(reference, maskori):
+    for row in reference("models_nll_at_fixed_params").to_dict("records"):
+        parameters = {name: value for name, value in row.items() if name != "model" and not np.isnan(value)}
+        cost = -((maskori[0] + 0.1) * np.log(predict(row["model"], parameters))).sum()
+        assert cost == pytest.approx(row["negLogLik_statconfr"], abs=1e-6), row["model"]
+
+
+def test_fits_reach_the_best_known(reference, maskori):
+    for row in reference("models_best_known").itertuples():
+        fit = fit_model(row.model, maskori[row.participant - 1] + 0.1)
+        assert -fit.log_likelihood == pytest.approx(row.negLogLik_independent, abs=0.01), row
+        assert fit.n_parameters == row.k
+
+
+@pytest.mark.parametrize("name", model_names())
+def test_expected_counts_give_back_the_parameters(name):
+    fit = fit_model(name, 1e7 * predict(name, truth(name), 5 if name.startswith("nchoice") else 2))
+    assert {key: fit.parameters[key] for key in truth(name)} == pytest.approx(truth(name), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if not name.startswith("ITG")])
+def test_probabilities_are_those_of_the_process(name):
+    rng, p, n = np.random.default_rng(0), truth(name), 400_000
+    d, noise = p["d_2"], rng.normal(size=n)
+    first, second = rng.normal([[0], [d / np.sqrt(2)]], size=(2, n))  # the channels, with the second stimulus shown
+    x = (second - first) / np.sqrt(2)
+    side = np.where(x > p["c"], 1, -1)
+    chosen, other = np.where(side > 0, (second, first), (first, second))
+    rated = {
+        "SDT": lambda: side * x,
+        "GN": lambda: side * x + p["sigma"] * noise,
+        "WEV": lambda: (1 - p["w"]) * side * x + p["w"] * d + p["sigma"] * noise,
+        "PDA": lambda: side * (x + p["b"] * d / 2 + np.sqrt(p["b"]) * noise),
+        "IG": lambda: side * (p["m"] * d / 2 + noise),
+        "logN": lambda: side * (p["c"] + (x - p["c"]) / np.exp(p["sigma"] * noise - p["sigma"] ** 2 / 2)),
+        "RCE": lambda: chosen / np.sqrt(2),
+        "TwoChannel": lambda: (chosen - p["weight"] * other) / np.sqrt(2),
+    }[name]()
+    rating = sum(rated > np.where(side > 0, p[f"theta_plus.{i}"], -p[f"theta_minus.{i}"]) for i in (1, 2))
+    assert np.bincount(3 * (side > 0) + rating) / n == pytest.approx(predict(name, p)[1, 1].ravel(), abs=0.003)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_n_choice_probabilities_are_those_of_the_process(rule):
+    rng, p, n = np.random.default_rng(0), truth("nchoice") | {"expected_d": 1.6}, 300_000
+
+    def trials(d):
+        channels = rng.normal([d, 0, 0, 0, 0, 0], size=(n, 6))
+        ranked = np.sort(channels)
+        shares = softmax(ranked * (1 if rule == "Softmax" else 1.6), axis=1)
+        odds = np.log(shares[:, -1] / shares[:, :-1].sum(axis=1))
+        values = {
+            "Top2Diff": ranked[:, -1] - ranked[:, -2],
+            "PE": ranked[:, -1],
+            "Entropy": -np.log(entropy(shares, axis=1)),
+        }
+        return channels.argmax(axis=1) == 0, values.get(rule, odds)
+
+    (_, usual), (correct, values) = trials(2), trials(p["d_3"])
+    rating = np.digitize(rng.normal((values - usual.mean()) / usual.std(), p["sigma"]), [-0.9, -0.1, 0.7])
+    expected = by_outcome(predict(f"nchoice:{rule}", p, 6))[2].ravel() / 6
+    assert np.bincount(4 * correct + rating) / n == pytest.approx(expected, abs=0.004)
+
+
+@pytest.mark.parametrize("model", [*MODELS.values(), "PE"], ids=[*MODELS, "nchoice"])
+def test_derivatives_equal_differences(model):
+    model = n_choice_model(model, 3, 1.0) if model == "PE" else model
+    counts = np.random.default_rng(0).integers(1, 40, (1, 2, 2, model.n_responses, 4)).astype(float)
+    likelihood, x = Likelihood(model.tails, model.layout(2, 4), 0.01, model.guess), starts(model, counts)[-1] + 0.01
+    here, up, down = (likelihood.score(x + h * np.eye(x.shape[1]), counts[0, ..., None]) for h in (0, 1e-6, -1e-6))
+    np.testing.assert_allclose((up.value - down.value) / 2e-6, here.gradient[0], atol=1e-4)
+    np.testing.assert_allclose((up.gradient - down.gradient) / 2e-6, here.hessian[0], atol=1e-3)
+
+
+def integral(density, low, high, *kinks):
+    return quad(density, low, high, points=[x for x in kinks if low < x < high], epsabs=0, epsrel=1e-10, limit=300)[0]
+
+
+@given(a=st.floats(-7, 7), z=st.floats(-7, 7), angle=st.floats(0.3, 1.57))
+def test_tiny_gaussian_tails_keep_their_digits(a, z, angle):
+    tails = correlated(*variables([np.array([value]) for value in (a, z, angle)], False))
+    for tail, side in ((tails.above, 1), (tails.below, -1)):
+        exact = integral(
+            lambda v, side=side: norm.pdf(v) * ndtr(side * (z + v * np.cos(angle)) / np.sin(angle)), -a, 20
+        )
+        assert tail.value[0] == pytest.approx(exact, rel=1e-7, abs=0)
+
+
+@given(a=st.floats(-5, 5), log_median=st.floats(-3, 1.3), sigma=st.floats(0.01, 2.5))
+def test_tiny_lognormal_tails_keep_their_digits(a, log_median, sigma):
+    tails = lognormal(*variables([np.array([value]) for value in (a, log_median, sigma)], False))
+    exact = integral(lambda e: norm.pdf(e) * ndtr(a - np.exp(log_median + sigma * e)), -12, 12, -4, 0, 4)
+    assert tails.above.value[0] == pytest.approx(exact, rel=1e-7, abs=0)
+    assert tails.below.value[0] == pytest.approx(ndtr(a) - exact, rel=1e-5, abs=1e-15)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_random_starts_find_nothing_better_in_thinned_data(name, maskori):
+    rng, model = np.random.default_rng(0), MODELS[name]
+    counts = rng.binomial(maskori[:8, 1:4].astype(int), 0.3) + 0.1
+    scattered = starts(model, counts)[rng.integers(len(starts(model, counts)), size=5)]
+    scattered *= rng.lognormal(0, 0.4, scattered.shape)
+    assert (search(model, counts, start=scattered)[1] < fit_model(name, counts).log_likelihood + 0.01).all()
+
+
+@pytest.mark.parametrize("name", model_names())
+def test_sparse_unpadded_tables_are_fitted_alone_as_in_a_batch(name):
+    counts = np.random.default_rng(0).poisson([[[2], [0.5]], [[0.5], [2]]], (4, 2, 2, 2, 3))
+    counts[0, 1], counts[1, ..., 1], counts[2, :, 0, 1], counts[2, :, 1, 0], counts[3, ..., 1:] = 0, 0, 0, 0, 0
+    batch = fit_model(name, counts)
+    assert batch.log_likelihood == pytest.approx([fit_model(name, table).log_likelihood for table in counts], abs=0.01)
+    assert (batch.log_likelihood > -np.log(6) * counts.sum(axis=(1, 2, 3, 4))).all()  # better than guessing
+    assert np.isnan(batch.parameters["d_2"]).tolist() == [True, False, False, False]
+
+
+def test_simulation_is_seeded_and_loses_no_trial():
+    counts = simulate("WEV", truth("WEV") | {"sigma": 30}, [[10], [200], [3000]], seed=1)
+    assert counts.sum(axis=(2, 3)).tolist() == [[10, 10], [200, 200], [3000, 3000]]
+    assert (counts == simulate("WEV", truth("WEV") | {"sigma": 30}, [[10], [200], [3000]], seed=1)).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fit_model("WAV", np.ones((1, 2, 2, 4))), "no model 'WAV'"),
+        (lambda: fit_model("SDT", np.ones((2, 2, 4))), r"counts\[difficulty, stimulus, response, rating\]"),
+        (lambda: fit_model("SDT", -np.ones((1, 2, 2, 4))), "negative"),
+        (lambda: fit_model("SDT", np.zeros((1, 2, 2, 4))), "no trials"),
+        (lambda: fit_model("SDT", np.ones((1, 3, 3, 4))), "for two choices"),
+        (lambda: predict("GN", truth("SDT")), "needs the parameter 'sigma'"),
+        (lambda: predict("SDT", truth("SDT") | {"theta_plus.2": 0.5}), "criteria in order"),
+        (lambda: predict("WEV", truth("WEV") | {"w": 1.5}), "range"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
