@@ -114,7 +114,7 @@ def n_choice_model(rule: str, n_choices: int, expected: float) -> Model:
 
     return Model(
         tails,
-        {"sigma": Extra(_BIN, 50, (0.3, 1.5))},
+        {"sigma": Extra(_BIN, 50, (0.1, 0.4, 1.5))},
         lambda g, sigma: Frame(0, np.hypot(1, sigma)),
         n_sets=1,
         n_responses=1,

@@ -44,6 +44,7 @@ def test_columns_are_named_by_role(save):
     [
         (CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
+        ("\x1b[31mPilot\x1b[0m\n" + CLEAN.replace("resp_rt", "Resp RT").replace("mnist_index", "MnistIndex"), "utf-8"),
         (CLEAN.replace(",", ", ").replace("\n", "\r"), "utf-8-sig"),
         ('Pilot, "spring\n\n' + CLEAN.replace("\n", "\n,,,,,,,,\n\n"), "utf-8"),
         (CLEAN.replace(HEADER, HEADER.upper()).replace("easy", "Easy.").replace(",4,", ",4.0,"), "utf-8"),
@@ -70,6 +71,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, encoding, save):
         (CLEAN.replace("correct", "subj_idx"), "subject and subj_idx could each be the participant"),
         (CLEAN + FIRST.replace("007", "zoë"), "Zoë and zoë differ only in case"),
         (CLEAN.replace("0.75", "750").replace("1.25", '"1,250"').replace("0.5", "500"), "line 3: resp_rt is '1,250'"),
+        (HEADER + FIRST.replace("easy", "8.3") * 60 + FIRST.replace("easy", "#REF!"), "line 62: difficulty is '#REF!'"),
         (HEADER, "no finished trials"),
         ("", "is empty"),
     ],

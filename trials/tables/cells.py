@@ -16,10 +16,12 @@ from .columns import key
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "[]", "<na>")
 DASHES = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?")  # blank, unless they turn out to be labels
+_NUMBER = r"-?[0-9]{1,20}(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 _TRUTH = {"1": 1, "yes": 1, "y": 1, "correct": 1, "0": 0, "no": 0, "n": 0, "incorrect": 0, "wrong": 0, "error": 0}
 
 
 def number(text: str) -> float:
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", unicodedata.normalize("NFKC", text))  # a space may group thousands
     try:
         value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("%"))
     except ValueError:
@@ -97,7 +99,8 @@ class Cells:
             raise InputError(f"{self.paths[file]}, line {line}{others}: {self.names[role]} is {shown}. {remedy}")
 
     def numbers(self, role: str, remedy: str = "Give a number.") -> pd.Series:
-        text = self.text[role].str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-").str.strip("% ")
-        valid = text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
-        self.refuse(role, text.notna() & ~valid, remedy)
+        text = self.text[role].str.replace(",", ".")
+        if (odd := text.notna() & ~text.str.fullmatch(_NUMBER)).any():  # few, as a rule, and this is slow
+            text = text.mask(odd, relabel(text[odd], lambda cell: str(number(cell))))
+            self.refuse(role, odd & (text == "nan"), remedy)
         return text.astype("float64[pyarrow]").astype(float)

@@ -13,14 +13,14 @@ ROLES = {
     "participant": (
         "participant",
         "subject subj_idx participant_id subject_id",
-        "subj sub sbj subjid subjectid subject_nr participantid observer",
+        "subj sub sbj subj_id subject_nr observer",
     ),
     "stimulus": ("stimulus", "stim stimuli", "trial_type"),
     "response": ("response", "choice responses", "resp"),
     "correct": ("correct", "accuracy", "acc is_correct"),
     "confidence": ("confidence", "rating", "conf ratings confidence_rating"),
-    "rt": ("rt", "resp_rt response_time", "rt_dec rt_decconf", "reaction_time rt_ms rt_s"),
-    "difficulty": ("difficulty", "noise", "diffcond"),
+    "rt": ("rt", "resp_rt response_time", "rt_dec rt_dec_conf", "reaction_time rt_ms rt_s"),
+    "difficulty": ("difficulty", "noise", "diff_cond"),
     "instruction": ("instruction", "sat"),
     "image": ("image", "mnist_index"),
     "practice": ("practice", "is_practice training"),
@@ -29,11 +29,12 @@ FLAGS = {name: (name,) for name in ("phase", "simulated", "task", "n_ratings")}
 
 
 def key(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    """Without case or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def known_names(chosen: Mapping[str, str]) -> set[str]:
-    return {*" ".join(tier for tiers in ROLES.values() for tier in tiers).split(), *map(key, chosen.values())}
+    return {*map(key, " ".join(tier for tiers in ROLES.values() for tier in tiers).split()), *map(key, chosen.values())}
 
 
 def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
@@ -42,7 +43,9 @@ def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str]) -
     taken = set(map(key, chosen.values()))
     for role, tiers in (ROLES | FLAGS).items():
         if (name := chosen.get(role)) is None:
-            found = ([at for at, k in enumerate(keys) if k in tier.split() and k not in taken] for tier in tiers)
+            found = (
+                [at for at, k in enumerate(keys) if k in map(key, tier.split()) and k not in taken] for tier in tiers
+            )
         elif key(name) == NONE:
             continue
         else:

@@ -20,7 +20,7 @@ from .columns import key
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 PARQUET = (".parquet", ".pq")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets write; a wider guess garbles short labels
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # likeliest first; a wider guess garbles short labels
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
 _MAX_LINE = 100_000
@@ -57,7 +57,8 @@ def _refuse_size(path: Path, n_cells: int, n_bytes: int = 0) -> None:
 
 
 def _text(path: Path, content: bytes, known: set[str]) -> Sheet:
-    guess = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
+    guess = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     file = io.TextIOWrapper(io.BytesIO(content), guess.encoding if guess else "utf-8", "replace")
     lines = [line[:_MAX_LINE].lstrip("\ufeff") for line in islice(file, _MAX_TITLE_LINES)]
     if guess is None or not "".join(lines).strip() or "\0" in "".join(lines):

@@ -1,9 +1,10 @@
 """From files to a table of trials, with an account of how they were read."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from tqdm import tqdm
 
 from ..records import N_IMAGES
 from ..sections import DIFFICULTIES, INSTRUCTIONS, N_DIGITS
-from .cells import Cells, code, find_column, in_order, listed, relabel, truth
+from .cells import Cells, code, find_column, in_order, listed, number, relabel, truth
 from .choices import STRAY_SHARE, code_choices, strays
 from .columns import FLAGS, key
 from .loading import load, own_task, reasons_to_drop, stack
@@ -44,7 +45,7 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
     cells = _drop(cells, reasons_to_drop(cells, reading, task), table.dropped)
     if len(cells.text):
         cells.refuse("participant", cells.text["participant"].isna(), "Fill it in, or delete the row.")
-        cells.text["participant"] = relabel(cells.text["participant"], partial(unicodedata.normalize, "NFC"))
+        cells.text["participant"] = _participants(cells.text["participant"])
         table.task = task or ("digits" if _shows_digits(cells, reading) else OTHER)
         coded = _code_parts(cells, reading, table)
         cells = cells.keep(cells.text.index.isin(coded.index))
@@ -73,10 +74,16 @@ def _drop(cells: Cells, reasons: Iterable[tuple[str, pd.Series]], dropped: dict[
     return cells if keep.all() else cells.keep(keep)
 
 
+def _participants(column: pd.Series) -> pd.Series:
+    """IDs stay text, but for the ".0" that a column of floats gives to all."""
+    floats = all(re.fullmatch(r"\d+[.,]0+", name) for name in column.unique())
+    return relabel(column, lambda name: re.split("[.,]", name)[0] if floats else unicodedata.normalize("NFC", name))
+
+
 def _shows_digits(cells: Cells, reading: Reading) -> bool:
     if not {"image", "stimulus", "response"} <= set(cells.text) or reading.choices:
         return False
-    if key(cells.names["image"]) == "mnist_index":
+    if key(cells.names["image"]) == "mnistindex":
         return True
     stimuli = relabel(cells.text["stimulus"], code)
     numbered = cells.text["image"].str.fullmatch(r"[\d.,]+").mean() > 0.9
@@ -143,7 +150,7 @@ def _with_conditions(cells: Cells, coded: pd.DataFrame, reading: Reading, table:
             "difficulty", text["difficulty"].isna(), "Fill it in, or do without it with --column difficulty=none."
         )
         trials["difficulty"] = levels = relabel(text["difficulty"], _level)
-        if (usual := levels.isin(DIFFICULTIES)).any():
+        if (usual := levels.isin([x for x in levels.unique() if x in DIFFICULTIES or np.isfinite(number(x))])).any():
             stray = ~usual & (levels.map(levels.value_counts(normalize=True)) < STRAY_SHARE)
             cells.refuse("difficulty", stray, "So rare a level looks like a slip. Correct it, or delete the row.")
     else:

@@ -15,7 +15,7 @@ from .reading import Reading
 
 MAX_TRIALS_OF_ONE = 10_000  # in a file that does not say whose they are
 _PRACTICE = r"(?i)prac|train|warm.?up"
-_PHASE_COLUMNS = ("phase", "block", "block_type", "blocktype", "trial_type", "trialtype", "stage", "part")
+_PHASE_COLUMNS = ("phase", "block", "blocktype", "trialtype", "stage", "part")
 _NOT_PEOPLE = r"block|run|sess|phase|trial|cond|task|this|date|rate|version|exp|stage|part$|day"
 
 
@@ -96,7 +96,7 @@ def _of_one_person(cells: Cells, reading: Reading) -> Cells:
 
 def _names_people(column: pd.Series) -> bool:
     name, n = key(str(column.name)), column.nunique()
-    if re.search(r"subj|partic|observ|person|patient|(^|_)(id|pid|ppt?|name|initials|code)$", name):
+    if re.search(r"subj|partic|observ|person|patient|^(id|[ps]id|ppt?|name|initials)$", name):
         return 1 < n < len(column) / 2
     runs = (column != column.shift()).sum()
     return n > 1 and runs <= min(2 * n, len(column) / 20) and not re.search(_NOT_PEOPLE, name)

@@ -17,16 +17,19 @@ def seconds(cells: Cells, unit: str | None) -> tuple[pd.Series, str]:
     """The times, and how their unit is known."""
     name = cells.names["rt"]
     rt = cells.numbers("rt", "Give a number, or do without RTs with --column rt=none.")
-    if (whole := rt[rt % 1 == 0]).median() > FASTEST_MS and not (rt.between(0, 1, "neither")).any():
+    if rt[rt % 1 == 0].median() > FASTEST_MS and not (rt.between(0, 1, "neither")).any():
         grouped = cells.text["rt"].str.fullmatch(r"[1-9]\d?[.,]\d{3}")
-        cells.refuse("rt", grouped, "Among milliseconds, that may mean thousands. Save without digit grouping.")
+        cells.refuse(
+            "rt", grouped & (unit != "ms"), "Among milliseconds, that may mean thousands. If so, give --rt-unit ms."
+        )
+        rt = rt.mask(grouped, 1000 * rt)
     if unit:
         return rt / RT_UNITS[unit], f"RTs in {unit}"
     medians = rt.groupby([cells.places["file"], cells.text["participant"]]).median().dropna()
     if (
         (medians < FASTEST_MS).all()
         and not medians.median() > SLOWEST_SECONDS
-        and not re.search(r"_ms(ec)?$", key(name))
+        and not re.search(r"ms(ec)?$", key(name))
     ):
         return rt, "RTs in s"
     if (medians >= FASTEST_MS).all():
