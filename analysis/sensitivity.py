@@ -12,7 +12,7 @@ from .settings import Settings
 
 MIN_D_PRIME = 0.2  # below this, a ratio with d' means little
 _LIMITS = ("meta_d_low", "meta_d_high", "m_ratio_low", "m_ratio_high")
-_PEOPLE_AT_ONCE = 500
+_PEOPLE_AT_ONCE = 1000
 
 
 def sensitivity(counts: np.ndarray) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def measure_table(counts: np.ndarray, basics: pd.DataFrame, settings: Settings) 
     if two_choice := counts.shape[1] == 2:
         reasons = np.array([note.rpartition("no meta-d': ")[2] for note in basics["note"]], object)
     able = np.flatnonzero(reasons == "")
-    parts = np.array_split(able, 1 + len(able) // _PEOPLE_AT_ONCE)
+    parts = np.array_split(able, max(1, len(able) // _PEOPLE_AT_ONCE))
     progress = {"delay": 2, "leave": False, "disable": None}
     found = [pd.DataFrame(measures(counts[at], settings.sd_ratio), at) for at in tqdm(parts, "Measures", **progress)]
     table = pd.concat(found).reindex(basics.index)

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...trials import InputError
+from ..parallel import in_batches
 from .jets import density
 from .metad import z_rates
-from .type2 import Ratings, batches, maximise
+from .type2 import CELLS_AT_ONCE, Ratings, maximise
 
 PRIOR_SD = 1.0  # of the normal prior on the mean of log M-ratio, and of the half-normal one on its SD
 PAD = 0.5  # trials, spread over each table. The usual two would pull a small table's M-ratio down
@@ -70,10 +71,12 @@ def _likelihoods(counts: np.ndarray) -> np.ndarray:
     d, error = _shrunk(z[:, 1] - z[:, 0], variance.sum(axis=1))
     everyone = Ratings.of(counts + PAD / counts[0].size, -z.mean(axis=1) / d.clip(0.2), np.ones((len(d), 2)))
     person, node = np.divmod(np.arange(len(d) * len(_META_D)), len(_META_D))
-    profile = np.empty(len(person))
-    for at in batches(np.arange(len(person)), counts[0].size):
-        profile[at] = maximise(everyone.take(person[at]), _META_D[node[at]], hold=True)[2].score
-    profile = CubicSpline(_META_D, profile.reshape(len(d), -1), axis=1)(_FINE)
+    scores = in_batches(
+        lambda at: maximise(everyone.take(person[at]), _META_D[node[at]], hold=True)[2].score,
+        np.arange(len(person)),
+        CELLS_AT_ONCE // counts[0].size,
+    )
+    profile = CubicSpline(_META_D, np.concatenate(scores).reshape(len(d), -1), axis=1)(_FINE)
     of_meta_d = np.exp(profile - profile.max(axis=1, keepdims=True))
     spread = np.linspace(-4, 4, 33)
     of_log_m = np.empty((len(d), len(_LOG_M)))

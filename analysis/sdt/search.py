@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ..parallel import in_batches
 from .jets import variables
 from .likelihood import TINY, Layout, Likelihood
 from .model import Model
@@ -34,8 +35,7 @@ def search(
 
     if not len(counts):
         return np.empty((0, layout.size)), np.empty(0)
-    n_batches = min(len(counts), 1 + counts.size // _CELLS_AT_ONCE)
-    found = [best_of_searches(tables) for tables in np.array_split(np.arange(len(counts)), n_batches)]
+    found = in_batches(best_of_searches, np.arange(len(counts)), _CELLS_AT_ONCE // counts[0].size)
     return np.concatenate([x for x, _ in found]), np.concatenate([value for _, value in found])
 
 

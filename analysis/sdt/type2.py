@@ -8,7 +8,7 @@ from scipy.special import log_ndtr, ndtri_exp
 LIMIT = 10.0  # of meta-d' either way, as in the original
 _MAX_ROUNDS = 200
 _TOLERANCE = 1e-10  # log units still to gain
-_CELLS_AT_ONCE = 30_000  # more than this no longer fits in the processor's cache
+CELLS_AT_ONCE = 30_000  # more than this no longer fits in the processor's cache
 _SIGN = np.array([-1.0, 1.0])
 
 
@@ -33,10 +33,6 @@ class Step(NamedTuple):
     step_gaps: np.ndarray
     gain: np.ndarray  # what the step should add
     variance: np.ndarray  # of meta-d', from the curvature
-
-
-def batches(tables: np.ndarray, n_cells: int) -> list[np.ndarray]:
-    return np.array_split(tables, 1 + len(tables) * n_cells // _CELLS_AT_ONCE) if len(tables) else []
 
 
 def maximise(ratings: Ratings, start: np.ndarray, hold: bool = False) -> tuple[np.ndarray, np.ndarray, Step]:

@@ -56,10 +56,10 @@ def test_the_noise_measures_give_back_their_models_sigma():
 
 def test_bootstrap_intervals_span_what_repeated_experiments_do():
     tables = simulate("logN", observer(sigma=0.8), np.full((400, 1, 2), 1000))[:, 0]
-    samples = [intervals(table, n_resamples=300) for table in tables[:8]]
+    samples = [intervals(table, n_resamples=200) for table in tables[:15]]
     for name, values in measures(tables).items():
         low, high = np.quantile(values, [0.025, 0.975])
-        assert np.mean([np.ptp(sample[name]) for sample in samples]) == pytest.approx(high - low, rel=0.25), name
+        assert np.median([np.ptp(sample[name]) for sample in samples]) == pytest.approx(high - low, rel=0.25), name
         assert low < np.mean([sample[name] for sample in samples]) < high, name
 
 

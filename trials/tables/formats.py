@@ -105,22 +105,24 @@ def _separator(lines: list[str]) -> str:
 def _workbook(path: Path, content: bytes, known: set[str], wanted: str | None) -> Sheet:
     if zipfile.is_zipfile(io.BytesIO(content)):
         _refuse_size(path, 0, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-    book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
-    names = [str(name) for name in book.sheet_names]
-    if wanted is not None and wanted not in names:
-        raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(names)}.")
+    book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+    if wanted is not None and wanted not in book.sheet_names:
+        raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(book.sheet_names)}.")
     sheets = {
-        name: pd.read_excel(book, name, header=None, dtype=str, na_filter=False)
-        for name in ([wanted] if wanted else names)
+        name: [
+            [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row]
+            for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        ]
+        for name in ([wanted] if wanted else book.sheet_names)
     }
-    tops = {name: _header_row(rows.head(_MAX_TITLE_LINES).to_numpy().tolist(), known) for name, rows in sheets.items()}
-    name = max(tops, key=lambda name: (tops[name][0], sheets[name].size))
-    if len(rivals := [other for other, (n, _) in tops.items() if n >= 3]) > 1:
+    tops = {name: _header_row(rows[:_MAX_TITLE_LINES], known) for name, rows in sheets.items()}
+    if len(rivals := [name for name, (n_known, _) in tops.items() if n_known >= 3]) > 1:
         raise InputError(f"{path} has trials on several sheets: {', '.join(rivals)}. Choose with --sheet NAME.")
-    if (rows := sheets[name].fillna("")).empty:
+    name = max(tops, key=lambda name: (tops[name][0], len(sheets[name])))
+    if not (rows := sheets[name]):
         raise InputError(f"{path} is empty. Check the path.")
-    rows.index += 1
-    return Sheet([cell.strip() for cell in rows.iloc[tops[name][1]]], rows.iloc[tops[name][1] + 1 :])
+    top = tops[name][1]
+    return Sheet(rows[top], pd.DataFrame(rows, range(1, len(rows) + 1), dtype=str).iloc[top + 1 :])
 
 
 def _parquet(path: Path, content: bytes) -> Sheet:

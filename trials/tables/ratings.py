@@ -99,11 +99,12 @@ def _points(cells: Cells, values: np.ndarray, ends: tuple[float, float] | None, 
         return np.r_[known, known + 1]
     steps = np.diff(known) / np.diff(known).min()
     if not ends:
-        doubtful = (counts < max(2, 0.005 * len(values))) & (20 * counts <= counts.max())
+        neighbours = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+        doubtful = (counts < max(2, 0.005 * len(values))) & (20 * counts <= neighbours)
         doubtful[1:-1] &= used[1:-1] % 1 != 0 if np.mean(values % 1 == 0) > 0.99 else False
         doubtful &= ~np.isin(used, range(1, USUAL_RATINGS + 1))
 
-        doubtful[0] |= used[0] <= 0 and used[1] == 1 and 50 * counts[0] < len(values)  # a code for a miss, perhaps
+        doubtful[0] |= used[0] <= 0 and used[1] == 1 and used[-1] < 10 and 50 * counts[0] < len(values)  # a miss?
         doubtful[0] |= used[0] == -1 and used[1] == 1 and len(used) > 2
         doubtful[[0, -1]] |= (steps[[0, -1]] > 2.1) & (not doubtful.any())
         usual = ",".join(f"{value:g}" for value in used[~doubtful])
