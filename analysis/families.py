@@ -1,6 +1,6 @@
 """Fitting a family of models to a group's counts, [person, level, stimulus, response, rating]."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -43,8 +43,10 @@ class Family:
         return pd.concat(tables, ignore_index=True)
 
 
-def fit_ratings(names: Sequence[str], counts: np.ndarray, settings: Settings, earlier: Family | None = None) -> Family:
-    """Signal detection models of one family. With `earlier` fits of nearly the same counts, only refines those."""
+def fit_ratings(
+    names: Sequence[str], counts: np.ndarray, settings: Settings, earlier: Mapping[str, ModelFit] = {}
+) -> Family:
+    """Signal detection models of one family. An `earlier` fit of nearly the same counts is only refined."""
     family = family_of(names[0])
     lapse = (settings.sdt_lapse or 0) if family == SDT else settings.lapse
     shown = counts.any(axis=(2, 3, 4), keepdims=True)
@@ -52,7 +54,7 @@ def fit_ratings(names: Sequence[str], counts: np.ndarray, settings: Settings, ea
     folds = _folds(counts, settings.folds, settings.seed)
     fits, scores = {}, {}
     for name in tqdm(names, "Models", delay=2, leave=False, disable=None):
-        fit = fit_model(name, counts + pad, lapse, earlier.fits[name].vector if earlier else None)
+        fit = fit_model(name, counts + pad, lapse, earlier[name].vector if name in earlier else None)
         fits[name] = replace(fit, n_trials=counts.sum(axis=(1, 2, 3, 4)))
         if settings.folds:
             trained = fit_model(name, counts - folds + pad, lapse, fit.vector)

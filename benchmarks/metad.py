@@ -1,4 +1,4 @@
-"""`meta_d` beside metadpy, on the same tables and one thread.
+"""`meta_d` beside metadpy, on the same tables.
 
 Usage: python benchmarks/metad.py [TABLES]    (how many of the 10,000 metadpy fits; 200 by default)
 """

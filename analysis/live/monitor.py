@@ -30,14 +30,14 @@ class Status:
 
 
 class Monitor:
-    """Refits at every update, from the last fit. After each block it searches afresh, and matches RTNet again."""
+    """Refits at every update. RTNet is matched again after each block, and rating models take turns at a new search."""
 
     def __init__(self, header: Header, settings: Settings) -> None:
         self._header, self._settings = header, replace(settings, folds=0)
         self._families = settings.families_for(header.settings.task, header.settings.n_choices)
         self._group: GroupModel | None = None
         self._fits: dict[str, Family] = {}
-        self._stage: tuple[int, int] | None = None
+        self._blocks_done = 0
         self._threads = ThreadpoolController()
         self._fitter = None
         if "strategies" in self._families:
@@ -62,8 +62,8 @@ class Monitor:
         if reason := obstacle(counts):
             return Status(session, trials, reason, measures=measures)
         by_level = Tally.of(trials.assign(participant=""), protocol.n_choices, protocol.n_ratings).counts()
-        if self._stage != (stage := (len(trials) // self._header.block_length, by_level.shape[1])):
-            self._stage, self._group, self._fits = stage, None, {}
+        if self._blocks_done != (blocks_done := len(trials) // self._header.block_length):
+            self._blocks_done, self._group = blocks_done, None
         # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
         with self._threads.limit(limits=1, user_api="blas"):
             for family, models in self._families.items():
@@ -71,6 +71,9 @@ class Monitor:
                     self._group = self._group or GroupModel(fitter, trials, protocol.n_ratings)
                     self._fits[family] = fit_strategies(self._group, by_level)
                 else:
-                    self._fits[family] = fit_ratings(models, by_level, self._settings, self._fits.get(family))
+                    last = self._fits.get(family)
+                    earlier = dict(last.fits) if last and last.counts.shape == by_level.shape else {}
+                    earlier.pop(models[len(trials) % len(models)], None)
+                    self._fits[family] = fit_ratings(models, by_level, self._settings, earlier)
             comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
         return Status(session, trials, comparisons=comparisons, measures=measures)
