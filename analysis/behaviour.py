@@ -16,6 +16,7 @@ PATTERNS = {
     "correct trials": ("difficulty", (True,)),
     "errors": ("difficulty", (False,)),
 }
+BY_STIMULUS = {"stimulus, correct trials": ("stimulus", (True,)), "stimulus, errors": ("stimulus", (False,))}
 _CONTRASTS = (
     ("difficulty", "easy", "difficult", ""),
     ("instruction", "accuracy", "speed", " instruction"),
@@ -47,16 +48,18 @@ def condition_means(trials: pd.DataFrame) -> pd.DataFrame:
 
 def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) -> pd.DataFrame:
     """Mean confidence by pattern, level, source (observed, or a model) and participant."""
-    roles = [role for role in ("participant", "difficulty", "instruction", "correct") if role in trials]
+    patterns = PATTERNS | (BY_STIMULUS if predicted is not None and "stimulus" in predicted else {})
+    roles = [role for role in ("participant", "difficulty", "instruction", "stimulus", "correct") if role in trials]
     observed = trials.groupby(roles, sort=False)["confidence"].agg(confidence="mean", weight="size").reset_index()
     cells = pd.concat([observed.assign(source=OBSERVED), predicted])
     cells["total"] = cells["confidence"] * cells["weight"]
     columns = ["pattern", "level", "source", "participant", "confidence"]
     tables = []
-    for pattern, (role, outcomes) in PATTERNS.items():
+    for pattern, (role, outcomes) in patterns.items():
         if role in trials:
             rows = cells[cells["correct"].isin(outcomes)].rename(columns={role: "level"})
             sums = rows.groupby(["source", "participant", "level"], sort=False)[["total", "weight"]].sum().reset_index()
+            sums["level"] = sums["level"].astype(int).astype(str) if role == "stimulus" else sums["level"]
             tables.append(sums.assign(pattern=pattern, confidence=sums["total"] / sums["weight"])[columns])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 

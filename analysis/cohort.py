@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..trials.tables import Scale
+from ..trials.tables.cells import positions
 from .behaviour import condition_means, confidence_patterns, contrasts
 from .comparison import compare
 from .counts import Tally, obstacle
 from .families import Family, fit_ratings, fit_strategies
 from .groups import hierarchical, summary
+from .individual.fitting import Variant, fit_individuals
+from .individual.robustness import robustness
 from .predictions import mean_ratings, rating_shares, roc_table
 from .sdt import GroupRatio
 from .sensitivity import measure_table, sensitivity
@@ -101,13 +104,28 @@ def _fit(
             done.append(family := fit_strategies(group, counts[able]))
             tables["matching"] = group.matching()
             predicted.append(group.predict(people[able], {model: fit.vector for model, fit in family.fits.items()}))
+        elif name == "individual":
+            rows = trials["participant"].isin(people[able]).to_numpy()
+            rows = np.flatnonzero(rows)[
+                positions(trials["participant"][rows], people[able].tolist()).argsort(kind="stable")
+            ]
+            variant = Variant(settings.thresholds, seed=settings.seed)
+            fitted = fit_individuals(fitter().bank, trials.iloc[rows], models, counts.shape[-1], variant, held[rows])
+            done.append(fitted.family())
+            tables |= {"parameters": fitted.parameters(), "shared": fitted.shared()}
+            predicted.append(fitted.mean_ratings())
+            if settings.robustness:
+                seen = trials.iloc[rows[~held[rows]]]
+                tables["robustness"] = robustness(
+                    fitter().ensemble, fitter().bank, seen, models, counts.shape[-1], variant
+                )
         else:
             done.append(family := fit_ratings(models, counts[able], settings))
             if counts.shape[1] > 1:
                 predicted.append(mean_ratings(family, people[able], levels[able]))
     if done:
         tables["comparison"] = pd.concat([compare(family, settings.seed) for family in done], ignore_index=True)
-    if shares := [rating_shares(family, levels[able]) for family in done if family.name != "strategies"]:
+    if shares := [rating_shares(family, levels[able]) for family in done if family.name in ("sdt", "nchoice")]:
         tables["predictions"] = pd.concat(shares, ignore_index=True)
 
     rows = pd.DataFrame({"participant": people, "n_trials": counts.sum(axis=(1, 2, 3, 4)), "obstacle": reasons})

@@ -13,7 +13,8 @@ from .selection import random_effects
 N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
 # One step on RTNet's grid of thresholds can move close rivals' mean AIC by about 5. A parameter costs 2.
-MIN_DIFFERENCE = {"strategies": 5.0, "sdt": 2.0, "nchoice": 2.0}
+MIN_DIFFERENCE = {"strategies": 5.0, "individual": 2.0, "sdt": 2.0, "nchoice": 2.0}
+_OPENINGS = {"individual": "With RTNet fitted to each person", "nchoice": "By signal detection"}
 _SAME = 1e-4  # scores nearer than this differ only by where a search stopped
 
 
@@ -94,6 +95,13 @@ def rivals_not_ruled_out(comparison: pd.DataFrame) -> list[str]:
 
 def verdict(comparison: pd.DataFrame) -> str:
     """One family's comparison in a sentence."""
+    sentence = _verdict(comparison)
+    if (family := comparison["family"].iloc[0]) not in _OPENINGS:
+        return sentence
+    return f"{_OPENINGS[family]}, {sentence[0].lower()}{sentence[1:].replace(f'{family}:', '')}"
+
+
+def _verdict(comparison: pd.DataFrame) -> str:
     name, twin = comparison["model"].iloc[0], comparison["tied_with"].iloc[0]
     name += f" and {twin.replace(' ', ' and ')} (one model)" if twin else ""
     if close := rivals_not_ruled_out(comparison):

@@ -21,6 +21,7 @@ class Family:
     fits: dict[str, ModelFit]  # each a batch over people
     identity: Callable[[str], Hashable]  # equal for names of the same model
     cross_validated: dict[str, np.ndarray] = field(default_factory=dict)
+    columns: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)  # any other scores, by model
 
     def twins(self, model: str) -> list[str]:
         return [other for other in self.fits if other != model and self.identity(other) == self.identity(model)]
@@ -33,13 +34,13 @@ class Family:
             columns |= {"n_parameters": fit.n_parameters, "aic": fit.aic, "bic": fit.bic}
             if name in self.cross_validated:
                 columns["cv_log_likelihood"] = self.cross_validated[name]
-            if held_out is not None:
+            if held_out is not None and name not in self.columns:
                 counts = held_out.sum(axis=1, keepdims=True) if self.counts.shape[1] == 1 else held_out
                 unseen = np.any(counts.any(axis=(2, 3, 4)) & ~self.counts.any(axis=(2, 3, 4)), axis=1)
                 score = log_likelihood(counts, fit.probabilities)
                 columns["held_out_log_likelihood"] = np.where(unseen | ~counts.any(axis=(1, 2, 3, 4)), np.nan, score)
                 columns["note"] = np.where(unseen, "held-out trials have a difficulty that no fitted trial has", "")
-            tables.append(pd.DataFrame(columns | fit.parameters))
+            tables.append(pd.DataFrame(columns | self.columns.get(name, {}) | fit.parameters))
         return pd.concat(tables, ignore_index=True)
 
 

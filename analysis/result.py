@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..model import Ensemble
 from ..trials import InputError
 from ..trials.dataset import Dataset
 from ..trials.tables import OTHER, code
@@ -17,6 +18,8 @@ from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
 from .exclusions import exclude, load_rules
 from .groups import HIERARCHICAL, MIN_TRIALS_WITHIN, between_levels, between_ratios
+from .individual.fitting import describe_individual
+from .individual.pictures import picture_numbers
 from .sdt import hierarchy, n_choice
 from .sensitivity import MIN_D_PRIME
 from .settings import Settings
@@ -44,6 +47,9 @@ class Result:
     comparison: pd.DataFrame | None = None
     matching: pd.DataFrame | None = None
     predictions: pd.DataFrame | None = None
+    parameters: pd.DataFrame | None = None
+    shared: pd.DataFrame | None = None
+    robustness: pd.DataFrame | None = None
     ratios: pd.DataFrame | None = None
     exclusions: pd.DataFrame | None = None
 
@@ -58,11 +64,7 @@ class Result:
         columns = {name: table.get(f"by_{by}", table.get(by)) for name, table in split.items()}
         for level in columns["participants"].unique():
             tables = {name: table[columns[name] == level].reset_index(drop=True) for name, table in split.items()}
-            absent = {
-                name: None
-                for name in ("comparison", "matching", "predictions")
-                if name in tables and tables[name].empty
-            }
+            absent = {name: None for name, table in tables.items() if name in _OPTIONAL and table.empty}
             yield f"{by} {level}", replace(self, **tables | absent)
 
     @property
@@ -117,6 +119,9 @@ class Result:
 TABLES = tuple(field.name for field in fields(Result) if field.name != "provenance")
 
 
+_OPTIONAL = [field.name for field in fields(Result) if field.default is None]
+
+
 def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     """Apply the exclusions, describe the behaviour and fit the models."""
     settings, trials, notes = settings or Settings(), dataset.trials, list(dataset.notes)
@@ -124,8 +129,12 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     families = {scale: settings.families_for(task, scale.n_choices) for scale in dataset.scales.values()}
     models = dict.fromkeys(name for each in families.values() for names in each.values() for name in names)
     settings = replace(settings, models=tuple(models))
-    if settings.strategies:
-        check_design(trials)
+    images = dataset.images
+    if any(family in ("strategies", "individual") for each in families.values() for family in each):
+        if pictures := settings.own_pictures and Ensemble.load(settings.ensemble).own:
+            trials = trials.assign(image=picture_numbers(trials, pictures, dataset.n_choices))
+            images = (images if dataset.task == "faces" else set()) | set(trials["image"].tolist())
+        check_design(trials, mnist=not pictures)
     if settings.held_out:
         trials = trials.assign(held_out=_held_out(dataset, *settings.held_out))
     rules, exclusions, excluded = load_rules(settings.exclusions) if settings.exclusions else None, None, {}
@@ -139,7 +148,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         if trials.empty:
             raise InputError(f"{settings.exclusions} leaves no trial. Check its limits on RT, which are in seconds.")
 
-    fitter = cache(lambda: Fitter(dataset.images, dataset.practice_images, settings))
+    fitter = cache(lambda: Fitter(images, dataset.practice_images, settings))
     cohorts = {
         level: analyse_cohort(rows, scale := dataset.scale(level), families[scale], excluded, settings, fitter)
         for level, rows in _split(dataset, trials, settings.by, notes)
@@ -165,7 +174,8 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
             "nchoice_points": n_choice.N_POINTS,
             "hierarchical": {"prior_sd": hierarchy.PRIOR_SD, "padding_trials": hierarchy.PAD},
         },
-        "rtnet": fitter().describe() if "matching" in tables else None,
+        "rtnet": fitter().describe() if {"matching", "shared"} & set(tables) else None,
+        "individual": describe_individual() if "shared" in tables else None,
         "software": {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")},
     }
     return Result(**tables, provenance=provenance, exclusions=exclusions)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..model import SUMMED, Grid
+from ..model.ensemble import PICTURES
 from ..trials import INSTRUCTIONS, InputError
 from .exclusions import load_rules
-from .sdt.fitting import N_CHOICE, model_names
+from .sdt.fitting import model_names
 from .sdt.two_choice import MODELS
 from .strategies import STRATEGIES
 
 LAPSE = 0.05
 FOLDS = 5
+INDIVIDUAL = "individual:"
 SDT = "sdt"  # the rating models that suit the number of choices
 
 
@@ -25,24 +27,21 @@ def strategy_named(name: str) -> str:
 
 def family_of(model: str) -> str:
     """Likelihoods are compared only within a family."""
-    return "strategies" if model in STRATEGIES else "nchoice" if model.startswith(N_CHOICE) else SDT
+    return "strategies" if model in STRATEGIES else model.partition(":")[0] if ":" in model else SDT
 
 
 def expand_models(names: Iterable[str]) -> tuple[str, ...]:
     """Models by name, from names and sets. Only "sdt" in lower case is a set; "SDT" is one model."""
-    models = [*STRATEGIES, *model_names()]
+    models = [*STRATEGIES, *(INDIVIDUAL + name for name in STRATEGIES), *model_names()]
     known = {name.casefold(): [name] for name in models}
-    known |= {
-        "strategies": list(STRATEGIES),
-        "nchoice": [name for name in models if name.startswith(N_CHOICE)],
-        "none": [],
-    }
+    for family in ("strategies", "individual", "nchoice", "none"):
+        known[family] = [name for name in models if family_of(name) == family]
     expanded = []
     for name in map(str.strip, names):
         if name.casefold() not in known:
             raise InputError(
                 f"There is no strategy or model {name!r}. Choose from: {', '.join(models)}; "
-                "or the sets strategies, sdt, nchoice and none."
+                "or the sets individual, strategies, sdt, nchoice and none."
             )
         expanded += [SDT] if name == SDT else known[name.casefold()]
     return tuple(dict.fromkeys(expanded))
@@ -63,6 +62,8 @@ class Settings:
     intervals: bool = False  # for every measure, and not only meta-d' and the M-ratio
     sd_ratio: float | None = None  # S1's SD over S2's, in place of each person's z-ROC slope
     sdt_lapse: float | None = None  # for the two-choice models, in place of padding
+
+    robustness: bool = False  # repeats the individual fits with other settings
 
     def __post_init__(self) -> None:
         if self.models is not None:
@@ -90,18 +91,33 @@ class Settings:
     def strategies(self) -> tuple[str, ...]:
         return tuple(name for name in (STRATEGIES if self.models is None else self.models) if name in STRATEGIES)
 
+    @property
+    def own_pictures(self) -> bool:
+        """Whether the ensemble was trained on a lab's pictures, and not on MNIST."""
+        return self.ensemble is not None and Path(self.ensemble, PICTURES).exists()
+
     def families_for(self, task: str, n_choices: int) -> dict[str, tuple[str, ...]]:
         """The models to fit, by family."""
-        asked = (tuple(STRATEGIES) if task == "digits" else (SDT,)) if self.models is None else self.models
+        usual = (
+            ("individual", SDT) if self.own_pictures else ("individual", "strategies") if task == "digits" else (SDT,)
+        )
+        asked = expand_models(usual) if self.models is None else self.models
         suited = tuple(MODELS) if n_choices == 2 else expand_models(["nchoice"])
         families: dict[str, tuple[str, ...]] = {}
         for name in dict.fromkeys(model for item in asked for model in (suited if item == SDT else [item])):
             families[family_of(name)] = (*families.get(family_of(name), ()), name)
-        if "strategies" in families and task != "digits":
+        if "strategies" in families and self.own_pictures:
+            raise InputError(
+                "The paper's procedure is for MNIST's digits. With your own ensemble, give --models individual."
+            )
+        if {"strategies", "individual"} & set(families) and task != "digits" and not self.own_pictures:
             raise InputError(
                 "The strategies are for the digit task, and need each trial's MNIST image (--column image=NAME). "
-                "For other trials, leave out --models, or give --models nchoice for the same rules without RTNet."
+                "For other trials, leave out --models, give --models nchoice for the same rules without RTNet, "
+                "or --ensemble with networks trained on your pictures."
             )
+        if self.robustness and "individual" not in families:
+            raise InputError("--robustness is for the individual fits, and there are none. Leave it out.")
         if SDT in families and n_choices > 2:
             raise InputError(
                 f"{families[SDT][0]} is for two choices, and there are {n_choices}. Give --models nchoice."

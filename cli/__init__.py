@@ -11,6 +11,7 @@ from .demo import demo
 from .export import export
 from .fit import fit
 from .live import live
+from .paper import paper
 from .run import run
 from .template import template
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, template, check, run, live, fit, export):
+for command in (demo, template, check, run, live, fit, export, paper):
     app.command()(command)
 app.add_typer(rtnet.app, name="rtnet")
 

@@ -21,6 +21,7 @@ def fit(
         str | None, Option(metavar="COLUMN=VALUE", help="Score these trials, and fit the rest.")
     ] = None,
     intervals: Annotated[bool, Option("--intervals", help="Bootstrap an interval for every measure.")] = False,
+    robustness: Annotated[bool, Option("--robustness", help="Repeat the individual fits with other settings.")] = False,
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A file's name for a column, or none.")
     ] = None,
@@ -55,6 +56,7 @@ def fit(
         intervals=intervals,
         sd_ratio=sd_ratio,
         sdt_lapse=sdt_lapse,
+        robustness=robustness,
     )
     columns = dict(_pair(text, "--column", "ROLE=NAME, such as confidence=Conf") for text in column or [])
     selected: dict[str, list[str]] = {}

@@ -49,9 +49,9 @@ class Follower:
         """Each new status, once it is on the page, until this run of the session ends or is lost."""
         seen = None
         for session in receiver.updates(IDLE_TIME):
-            if seen != (seen := (len(session.records), session.unreadable, monitor.ready)):
+            if seen != (seen := (len(session.records), session.unreadable, monitor.ready, monitor.refitting)):
                 yield self._post(monitor.update(session))
-        if receiver.complete and seen and not seen[-1]:
+        if receiver.complete and seen:
             yield self._post(monitor.update(receiver.snapshot(), wait=True))
 
     def _post(self, status: Status) -> Status:

@@ -18,7 +18,7 @@ RigFile = Annotated[Path | None, Option(metavar="FILE", help="This room's rig fi
 
 Models = Annotated[
     str | None,
-    Option(metavar="LIST", help="Names, or the sets strategies, sdt, nchoice and none.  [default: what suits]"),
+    Option(metavar="LIST", help="Names, or individual, strategies, sdt, nchoice, none.  [default: what suits]"),
 ]
 Lapse = Annotated[
     float, Option(metavar="P", help="Probability of a random choice and rating, for strategies and nchoice.")

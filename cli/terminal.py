@@ -22,13 +22,14 @@ MAX_LINES = 20
 
 
 def comparison_table(comparison: pd.DataFrame) -> Table:
-    kind = "Strategy" if comparison["family"].iloc[0] == "strategies" else "Model"
+    kind = {"strategies": "Strategy", "individual": "Individual"}.get(comparison["family"].iloc[0], "Model")
     table = Table(kind, "Mean AIC", "Above best", "95% interval", "Same model as", box=box.SIMPLE_HEAD)
     for column in table.columns[1:4]:
         column.justify = "right"
     for row in comparison.to_dict("records"):
         limits = interval(row["ci_low"], row["ci_high"], 1) if row["delta_aic"] else ""
-        table.add_row(row["model"], f"{row['mean_aic']:.1f}", f"{row['delta_aic']:z.1f}", limits, row["tied_with"])
+        name, twins = (row[key].replace(f"{row['family']}:", "") for key in ("model", "tied_with"))
+        table.add_row(name, f"{row['mean_aic']:.1f}", f"{row['delta_aic']:z.1f}", limits, twins)
     return table
 
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from .bank import SUMMED, Bank, Grid, cached_bank
 from .ensemble import Ensemble, Instance
-from .recipe import Recipe
+from .recipe import Recipe, recipe_for
 
 if TYPE_CHECKING:
     from .network import RTNet
 
-__all__ = ["SUMMED", "Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank"]
+__all__ = ["SUMMED", "Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank", "recipe_for"]
 
 
 def __getattr__(name: str) -> "type[RTNet]":

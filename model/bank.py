@@ -20,7 +20,7 @@ from safetensors.numpy import load_file
 from .ensemble import Ensemble
 from .files import save_atomically
 
-BANK_VERSION = 1  # part of the cache key: raise it whenever the same settings would give other evidence
+BANK_VERSION = 2  # part of the cache key: raise it whenever the same settings would give other evidence
 SUMMED = ("softmax", "logits")  # what a bank can hold as evidence; the decisions are the same for both
 
 
@@ -44,9 +44,10 @@ class Bank:
 
     grid: Grid
     images: np.ndarray  # their numbers, ascending
+    labels: np.ndarray  # what each shows, from 1
     choice: np.ndarray
     steps: np.ndarray
-    evidence: np.ndarray  # at the last step, with a last axis of 8
+    evidence: np.ndarray  # at the last step, with a last axis of options
 
 
 def cache_folder() -> Path:
@@ -54,12 +55,12 @@ def cache_folder() -> Path:
 
 
 def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
-    """The bank for these MNIST test images, simulated on first use."""
+    """The bank for these images, by number, simulated on first use."""
     images = np.unique(images)
     key = json.dumps([BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)])
     path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
     with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
-        return Bank(grid, images, **load_file(path))
+        return Bank(grid, images, ensemble.pictures(images).labels, **load_file(path))
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

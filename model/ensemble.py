@@ -9,10 +9,12 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
 
+from ..stimuli import DIGITS, Digits, Labelled, choose_images, task_digits
 from .files import save_atomically
 from .recipe import Recipe
 
-WEIGHTS_VERSION = 1
+WEIGHTS_VERSION = 2
+PICTURES = "pictures.npz"  # beside the weights that were trained on them
 SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -24,7 +26,10 @@ class Instance:
     architecture: str
     recipe: Recipe
     seed: int
-    accuracy: float  # of a single sample, on clean test digits
+    accuracy: float  # of a single sample, on clean test images
+    n_categories: int = len(DIGITS)
+    own_pictures: bool = False  # a lab's, and not MNIST
+    subset: int | None = None  # the number of training images, if it was cut down
 
     @classmethod
     def open(cls, path: Path) -> "Instance":
@@ -54,6 +59,7 @@ class Ensemble:
 
     instances: tuple[Instance, ...]
     sha256: str  # of the files, so of weights and recipes alike
+    own: Labelled | None = None
 
     @classmethod
     def load(cls, folder: Path | str | None = None) -> "Ensemble":
@@ -61,7 +67,20 @@ class Ensemble:
         paths = sorted(Path(folder or SHIPPED).glob("*.safetensors"))
         if not paths:
             raise OSError(f"{folder} holds no RTNet weights. Make some with `howsure rtnet train --out {folder}`.")
-        digest = hashlib.sha256()
-        for path in paths:
+        instances, digest = tuple(map(Instance.open, paths)), hashlib.sha256()
+        if len({(each.own_pictures, each.n_categories, each.recipe.published_noise) for each in instances}) > 1:
+            raise OSError(f"{folder} holds networks for different pictures or noise. Keep each kind in its own folder.")
+        own = [paths[0].with_name(PICTURES)] * instances[0].own_pictures
+        for path in paths + own:
             digest.update(path.read_bytes())
-        return cls(tuple(map(Instance.open, paths)), digest.hexdigest())
+        return cls(instances, digest.hexdigest(), *map(Labelled.load, own))
+
+    def pictures(self, numbers: np.ndarray) -> Digits:
+        """Those with these numbers, from 1: among its own, or else in MNIST's test set."""
+        return Digits(self.own.images[numbers - 1], self.own.labels[numbers - 1]) if self.own else task_digits(numbers)
+
+    def some_images(self, per_category: int) -> tuple[int, ...]:
+        if not self.own:
+            return tuple(choose_images(per_category, seed=0).ravel().tolist())
+        rank = np.arange(len(labels := self.own.labels)) - np.searchsorted(labels, labels)
+        return tuple((np.flatnonzero(rank < per_category) + 1).tolist())

@@ -1,58 +1,139 @@
 """Training RTNet by variational inference."""
 
 import math
+import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
+from safetensors.numpy import load_file
 from torch.nn import functional
 from tqdm import tqdm
 
-from ..stimuli import DIGITS, Digits, task_digits, task_pool, training_digits
-from .ensemble import Instance
-from .network import BayesianLinear, RTNet
+from ..stimuli import Digits, Labelled, task_digits, task_pool, training_digits
+from .ensemble import PICTURES, Instance
+from .files import save_atomically, write_atomically
+from .layers import BayesianLinear
+from .network import RTNet, device_named
 from .recipe import Recipe
 
+CHECKPOINT_SECONDS = 60
+MIN_BATCHES = 300  # in an epoch; a small set is gone through several times
+HELD_OUT = 5  # one in this many of a lab's pictures is kept from an instance, to score it
 
-def train(digits: Digits, recipe: Recipe, seed: int) -> RTNet:
-    """Train one instance. The loss is cross-entropy plus the weighted KL divergence for each image."""
-    network = RTNet(seed=seed, recipe=recipe)
+
+def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None:
+    """The loss is cross-entropy plus the weighted KL divergence for each image. It goes on from any checkpoint."""
+    recipe, device = network.recipe, network.device
     layers = [layer for layer in network.dense if isinstance(layer, BayesianLinear)]
-    images, targets = torch.tensor(digits.images), torch.tensor(digits.labels - DIGITS[0])
-    generator = torch.Generator().manual_seed(seed)
-    n_batches = recipe.epochs * math.ceil(len(images) / recipe.batch_size)
+    images, targets = torch.tensor(examples.images, device=device), torch.tensor(examples.labels - 1, device=device)
+    n_examples = max(len(images), MIN_BATCHES * recipe.batch_size) if recipe.shift else len(images)
+    per_epoch, generator = math.ceil(n_examples / recipe.batch_size), torch.Generator(device).manual_seed(seed)
     optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, n_batches)
-    batches = (
-        batch
-        for _ in range(recipe.epochs)
-        for batch in torch.randperm(len(images), generator=generator).split(recipe.batch_size)
-    )
-    for batch in tqdm(batches, f"Training seed {seed}", n_batches, leave=False, disable=None):
-        noise = recipe.training_noise * torch.rand(len(batch), 1, 1, 1, generator=generator)
-        logits = network.step(network.see(images[batch], noise, generator), generator)
+    done, order = _restore(checkpoint, network, optimiser, generator)
+    total, saved = recipe.epochs * per_epoch, time.monotonic()
+    for step in tqdm(range(done, total), f"Training seed {seed}", total, leave=False, initial=done, disable=None):
+        if step % per_epoch == 0:
+            order = torch.randperm(n_examples, generator=generator, device=device) % len(images)
+        batch = order.split(recipe.batch_size)[step % per_epoch]
+        shown = _shifted(images[batch], recipe.shift, generator) if recipe.shift else images[batch]
+        noise = recipe.training_noise * torch.rand(len(batch), 1, 1, 1, generator=generator, device=device)
+        logits = network.step(network.see(shown, noise, generator), generator)
         divergence = sum(layer.divergence() for layer in layers)
-        loss = functional.cross_entropy(logits, targets[batch]) + recipe.kl_weight * divergence / len(images)
+        loss = functional.cross_entropy(logits, targets[batch]) + recipe.kl_weight * divergence / n_examples
         optimiser.zero_grad()
         loss.backward()
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * step / total)) / 2
         optimiser.step()
-        schedule.step()
-    return network
+        if time.monotonic() - saved > CHECKPOINT_SECONDS:
+            state = {f"weights/{name}": tensor for name, tensor in network.state_dict().items()}
+            state |= {
+                f"adam/{n}/{key}": value
+                for n, each in optimiser.state_dict()["state"].items()
+                for key, value in each.items()
+            }
+            state |= {"done": torch.tensor(step + 1), "order": order, "generator": generator.get_state()}
+            save_atomically({name: tensor.cpu().numpy() for name, tensor in state.items()}, checkpoint)
+            saved = time.monotonic()
 
 
-def train_ensemble(folder: Path, seeds: range, recipe: Recipe) -> Iterator[Instance]:
-    """Train and save an instance for each seed. Instances already in the folder are kept."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in folder.glob("*.safetensors"):
-        if Instance.open(path).recipe != recipe:
-            raise OSError(f"{path} was trained with other settings. Choose another folder with --out.")
-    digits, test = training_digits(), task_digits(task_pool())
+def _restore(
+    path: Path, network: RTNet, optimiser: torch.optim.Adam, generator: torch.Generator
+) -> tuple[int, torch.Tensor]:
+    """The number of batches done, and the order of this epoch's images."""
+    if not path.exists():
+        return 0, torch.empty(0)
+    state = {name: torch.tensor(array) for name, array in load_file(path).items()}
+    network.load_state_dict({name: state[f"weights/{name}"] for name in network.state_dict()})
+    moments = {
+        n: {
+            key: state[f"adam/{n}/{key}"].squeeze(0) if key == "step" else state[f"adam/{n}/{key}"]
+            for key in ("step", "exp_avg", "exp_avg_sq")
+        }
+        for n, _ in enumerate(network.parameters())
+    }
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    generator.set_state(state["generator"])
+    return int(state["done"]), state["order"].to(network.device)
+
+
+def _shifted(images: torch.Tensor, most: int, generator: torch.Generator) -> torch.Tensor:
+    side, device = images.shape[-1], images.device
+    reach = most * side // 28
+    offsets = torch.randint(-reach, reach + 1, (2, len(images), 1), generator=generator, device=device)
+    rows, columns = (torch.arange(side, device=device) + offsets).clamp(0, side - 1)
+    return images[torch.arange(len(images), device=device)[:, None, None], rows[:, :, None], columns[:, None]]
+
+
+def train_ensemble(
+    folder: Path,
+    seeds: range,
+    recipe: Recipe,
+    architecture: str = "compact",
+    pictures: Labelled | None = None,
+    subset: int | None = None,
+    device: str = "cpu",
+) -> Iterator[Instance]:
+    """Train and save an instance for each seed, on MNIST or on `pictures`. Instances already in the folder are kept."""
+    where = device_named(device)
+    _prepare(folder, recipe, architecture, pictures, subset)
+    n_categories = len(pictures.categories) if pictures else 8
     for seed in seeds:
-        path = folder / f"seed-{seed:03}.safetensors"
-        if not path.exists():
-            network = train(digits, recipe, seed).half()
-            weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+        if not (path := folder / f"seed-{seed:03}.safetensors").exists():
+            examples, test = _split(pictures, seed) if pictures else (training_digits(), task_digits(task_pool()))
+            if subset:
+                chosen = np.random.default_rng(seed).permutation(len(examples.labels))[:subset]
+                examples, test = (
+                    Digits(*(part[chosen] for part in examples)),
+                    Digits(*(part[:: 1 + len(part) // subset] for part in test)),
+                )
+            network = RTNet(architecture, seed, recipe, n_categories).to(where)
+            settings = zlib.crc32(repr((architecture, recipe, subset, where.type)).encode())
+            train(network, examples, seed, checkpoint := path.with_suffix(f".{settings:08x}.checkpoint"))
+            weights = {name: tensor.cpu().numpy() for name, tensor in network.half().state_dict().items()}
             # Scored after rounding to half precision, as that is what is stored.
             choices = network.float().decide(test.images, noise=0, threshold=1, max_steps=1, seed=seed).choice
-            Instance(path, network.architecture, recipe, seed, float((choices == test.labels).mean())).save(weights)
+            accuracy = float((choices == test.labels).mean())
+            Instance(path, architecture, recipe, seed, accuracy, n_categories, bool(pictures), subset).save(weights)
+            checkpoint.unlink(missing_ok=True)
         yield Instance.open(path)
+
+
+def _prepare(folder: Path, recipe: Recipe, architecture: str, pictures: Labelled | None, subset: int | None) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for instance in map(Instance.open, folder.glob("*.safetensors")):
+        theirs = instance.recipe, instance.architecture, instance.own_pictures, instance.subset
+        if theirs != (recipe, architecture, bool(pictures), subset):
+            raise OSError(f"{instance.path} was trained with other settings. Choose another folder with --out.")
+    if pictures and not (folder / PICTURES).exists():
+        write_atomically(pictures.to_bytes(), folder / PICTURES)
+    if pictures and not pictures.same_as(Labelled.load(folder / PICTURES)):
+        raise OSError(f"{folder} was begun with other pictures. Choose another folder with --out.")
+
+
+def _split(pictures: Labelled, seed: int) -> tuple[Digits, Digits]:
+    """Instances take turns at which pictures they never see."""
+    held = (np.arange(len(pictures.labels)) + seed) % HELD_OUT == 0
+    return Digits(pictures.images[~held], pictures.labels[~held]), Digits(pictures.images[held], pictures.labels[held])

@@ -155,7 +155,9 @@ def _table_dataset(paths: list[Path], reading: Reading) -> Dataset:
         if (twin := first.setdefault(source["sha256"], source["path"])) != source["path"]:
             raise InputError(f"{twin} and {source['path']} hold the same trials. Give only one of them.")
     table = read_tables(contents, reading)
-    images = set(table.trials["image"].unique().tolist()) if "image" in table.trials else set()
+    images = (
+        set(table.trials["image"].unique().tolist()) if table.task == "digits" and "image" in table.trials else set()
+    )
     return Dataset(
         table.trials,
         inputs,

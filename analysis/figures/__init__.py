@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from ...trials.limits import MAX_LEVELS
 from ..behaviour import OBSERVED
 from ..result import Result
+from ..settings import family_of
 from .frame import BLUE, GREEN, ORANGE, PURPLE
 from .measures import meta_d_figure, ratio_figure, roc_figure
 from .models import aic_figure, pattern_figure, rating_figure
@@ -18,7 +19,7 @@ PATTERN_FIGURES = {
     "instruction": {"instruction": PURPLE},
     "folded_x": {"correct trials": GREEN, "errors": ORANGE},
 }
-AIC_FIGURES = {"strategies": "aic", "sdt": "aic_sdt", "nchoice": "aic_nchoice"}
+AIC_FIGURES = {"strategies": "aic", "individual": "aic_individual", "sdt": "aic_sdt", "nchoice": "aic_nchoice"}
 FIGURE_NAMES = (*AIC_FIGURES.values(), *PATTERN_FIGURES, "ratings_sdt", "ratings_nchoice", "roc", "meta_d", "m_ratio")
 MAX_LEVELS_DRAWN = 8
 
@@ -58,4 +59,7 @@ def _of_one_level(result: Result) -> Iterator[tuple[str, Figure]]:
         levels = rows.loc[rows["source"] == OBSERVED, "level"].unique()
         if 1 < len(levels) <= MAX_LEVELS:
             sources = set((rows := rows[rows["level"].isin(levels)])["source"])
-            yield name, pattern_figure(rows, [OBSERVED, *(model for model in models if model in sources)], colours)
+            # One family is drawn: the first that predicts this pattern.
+            shown = [model for model in models if model in sources]
+            shown = [model for model in shown if family_of(model) == family_of(shown[0])]
+            yield name, pattern_figure(rows, [OBSERVED, *shown], colours)

@@ -1,11 +1,13 @@
 """What the live page shows at one moment, and its HTML."""
 
 import io
+import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ...trials import Header, Session, Trial
@@ -56,7 +58,7 @@ def _details(status: Status) -> dict[str, Any]:
         "run": run,
         "staircase": _staircase(tuple(run), protocol.level_name) if run else "",
         "conditions": condition_means(status.trials),
-        "comparisons": [(verdict(table), _svg(aic_figure(table))) for table in status.comparisons],
+        "comparisons": [(verdict(table), _aic(table.to_json())) for table in status.comparisons],
         "timing": _timing(session, trials),
     }
 
@@ -64,6 +66,11 @@ def _details(status: Status) -> dict[str, Any]:
 @lru_cache(1)  # a finished staircase is drawn only once
 def _staircase(run: tuple[Trial, ...], level_name: str) -> str:
     return _svg(staircase_figure(run, level_name))
+
+
+@lru_cache(4)  # the individual fit changes only now and then
+def _aic(comparison: str) -> str:
+    return _svg(aic_figure(pd.DataFrame(json.loads(comparison))))
 
 
 def _svg(figure: Figure) -> str:

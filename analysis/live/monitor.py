@@ -1,7 +1,7 @@
 """The running result of a session."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,10 +13,13 @@ from ...trials.dataset import trial_table
 from ..comparison import compare
 from ..counts import Tally, counts_of, obstacle
 from ..families import Family, fit_ratings, fit_strategies
+from ..individual.fitting import Variant, fit_individuals
+from ..individual.pictures import picture_numbers
 from ..sensitivity import sensitivity
 from ..settings import Settings
 from ..strategies.fitting import Fitter, GroupModel
 
+REFIT_EVERY = 20  # trials, for the individual fit
 _NEEDED = ("difficulty", "instruction", "level", "image", "stimulus", "response", "correct", "rt", "confidence")
 
 
@@ -40,16 +43,41 @@ class Monitor:
         self._blocks_done = 0
         self._threads = ThreadpoolController()
         self._fitter = None
-        if "strategies" in self._families:
+        self._worker = ThreadPoolExecutor(1)
+        self._job: Future[pd.DataFrame] | None = None  # the individual fit that is running, or ran last
+        self._job_trials = 0
+        self._individual: pd.DataFrame | None = None
+        if {"strategies", "individual"} & set(self._families):
             # With an empty cache this takes a while, and progress and alerts must not wait for it.
-            self._fitter = ThreadPoolExecutor(1).submit(Fitter, header.images, header.practice_images, settings)
+            self._fitter = self._worker.submit(Fitter, header.images, header.practice_images, settings)
 
     @property
     def ready(self) -> bool:
         return self._fitter is None or self._fitter.done()
 
+    @property
+    def refitting(self) -> bool:
+        return self._job is not None and not self._job.done()
+
+    def _individual_comparison(self, fitter: Fitter, trials: pd.DataFrame, wait: bool) -> pd.DataFrame | None:
+        """The latest, which is refitted in the background so that no trial waits for it."""
+
+        def fit(models: tuple[str, ...], n_ratings: int) -> pd.DataFrame:
+            if pictures := fitter.ensemble.own:
+                picture_numbers(trials, pictures, self._header.settings.n_choices)
+            variant = Variant(self._settings.thresholds, seed=self._settings.seed)
+            fitted = fit_individuals(fitter.bank, trials.assign(participant=""), models, n_ratings, variant)
+            return compare(fitted.family(), self._settings.seed)
+
+        if self._job and self._job.done():
+            self._individual = self._job.result()
+        if len(trials) >= self._job_trials + (1 if wait else REFIT_EVERY) and (wait or not self.refitting):
+            self._job = self._worker.submit(fit, self._families["individual"], self._header.settings.n_ratings)
+            self._job_trials = len(trials)
+        return self._job.result() if wait and self._job else self._individual
+
     def update(self, session: Session, wait: bool = False) -> Status:
-        """`wait` holds out for RTNet's evidence bank, if that is still being made."""
+        """`wait` holds out for RTNet's evidence bank, and for an individual fit of every trial."""
         protocol = self._header.settings
         trials = trial_table([trial for trial in session.trials if trial.phase == "main"], _NEEDED)
         counts = counts_of(trials, protocol.n_choices, protocol.n_ratings)
@@ -70,10 +98,15 @@ class Monitor:
                 if fitter and family == "strategies":
                     self._group = self._group or GroupModel(fitter, trials, protocol.n_ratings)
                     self._fits[family] = fit_strategies(self._group, by_level)
-                else:
+                elif family != "individual":
                     last = self._fits.get(family)
                     earlier = dict(last.fits) if last and last.counts.shape == by_level.shape else {}
                     earlier.pop(models[len(trials) % len(models)], None)
                     self._fits[family] = fit_ratings(models, by_level, self._settings, earlier)
             comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
+        if fitter and "individual" in self._families:
+            if (latest := self._individual_comparison(fitter, trials, wait)) is not None:
+                comparisons.insert(0, latest)
+            elif not (comparisons or measures):
+                return Status(session, trials, "the first individual fit is running")
         return Status(session, trials, comparisons=comparisons, measures=measures)

@@ -1,5 +1,5 @@
 """RTNet's confidence strategies, fitted as in Shekhar et al. 2025."""
 
-from .rules import STRATEGIES
+from .rules import STRATEGIES, Readout, strategy
 
-__all__ = ["STRATEGIES"]
+__all__ = ["STRATEGIES", "Readout", "strategy"]

@@ -19,25 +19,29 @@ from .sample import Sample, held_out_moments
 
 
 class Fitter:
-    """The slow set-up, done once for a set of images: their evidence bank and the held-out moments."""
+    """The slow set-up, done once for a set of images: their evidence bank, and what the paper's procedure needs."""
 
     def __init__(self, images: Collection[int], practice_images: Collection[int], settings: Settings) -> None:
         self.settings = settings
         self.ensemble = Ensemble.load(settings.ensemble)
         grid = Grid(seed=settings.seed, summed=settings.evidence)
-        self.moments = held_out_moments(self.ensemble, grid, np.array([*images, *practice_images]))
+        self._for_strategies = bool(settings.strategies) and not self.ensemble.own
+        if self._for_strategies:
+            self.moments = held_out_moments(self.ensemble, grid, np.array([*images, *practice_images]))
         self.bank = cached_bank(self.ensemble, np.array([*images]), grid)
-        self.matcher = Matcher(self.bank, settings.lapse, settings.thresholds)
+        if self._for_strategies:
+            self.matcher = Matcher(self.bank, settings.lapse, settings.thresholds)
 
     def describe(self) -> dict[str, Any]:
         """All that can change a ranking, beyond the settings."""
         return {
             "ensemble_sha256": self.ensemble.sha256,
             "n_instances": len(self.ensemble.instances),
+            "architecture": self.ensemble.instances[0].architecture,
             "recipe": asdict(self.ensemble.instances[0].recipe),
             "bank": asdict(self.bank.grid),
             "n_images": len(self.bank.images),
-            "n_held_out_images": self.moments.n_images,
+            "n_held_out_images": self.moments.n_images if self._for_strategies else None,
             "covariance_ridge": RIDGE,
             "matching": {
                 "misfit_sd": MISFIT_SD,
@@ -71,17 +75,18 @@ class GroupModel:
         return {name: fits[STRATEGIES[name]] for name in self._names}
 
     def predict(self, people: np.ndarray, criteria: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        """Mean ratings and their share of trials, by condition and correctness, for criteria[person, criterion]."""
+        """Mean ratings and their share of trials, by condition, stimulus and correctness."""
         sample, lapse, highest = self.sample, self._fitter.settings.lapse, self._n_ratings
         levels = {
             "participant": list(people),
             "difficulty": self._conditions.difficulties,
             "instruction": self._conditions.instructions,
+            "stimulus": range(1, N_DIGITS + 1),
             "correct": [False, True],
         }
         index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
         n_groups = len(index) // len(people)
-        group = 2 * sample.condition + (sample.choice == sample.stimulus)
+        group = 2 * (N_DIGITS * sample.condition + sample.stimulus - 1) + (sample.choice == sample.stimulus)
         decided = np.bincount(group, sample.weight, n_groups)
         lapsed = np.outer(decided.reshape(-1, 2).sum(axis=1), [1 - 1 / N_DIGITS, 1 / N_DIGITS]).ravel()
         weight = (1 - lapse) * decided + lapse * lapsed
@@ -89,8 +94,11 @@ class GroupModel:
         for name in self._names:
             model = self.models[STRATEGIES[name]]
             cuts = np.searchsorted(model.values, criteria[name])
-            ordered = group[model.order], sample.weight[model.order]
-            below = [np.r_[0, np.cumsum((ordered[0] == g) * ordered[1])][cuts].sum(axis=1) for g in range(n_groups)]
+            members = np.split(
+                group[model.order].argsort(kind="stable"), np.bincount(group, minlength=n_groups).cumsum()[:-1]
+            )
+            weights = sample.weight[model.order]
+            below = [np.r_[0, weights[at].cumsum()][np.searchsorted(at, cuts)].sum(axis=1) for at in members]
             # A trial's rating is the highest one, less one for each criterion above it.
             total = (1 - lapse) * (highest * decided - np.transpose(below)) + lapse * lapsed * (highest + 1) / 2
             mean = total / np.where(weight > 0, weight, np.nan)

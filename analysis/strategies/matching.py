@@ -46,9 +46,11 @@ class Conditions:
         return np.einsum("...k,dik->...di", by_image, self.shown / self.shown.sum(axis=2, keepdims=True).clip(1))
 
 
-def check_design(trials: pd.DataFrame) -> None:
+def check_design(trials: pd.DataFrame, mnist: bool = True) -> None:
     """Refuse trials that RTNet cannot be matched to."""
-    wrong = trials[task_digits(trials["image"]).labels != trials["stimulus"]]
+    if trials["response"].isna().any():
+        raise InputError("RTNet needs to know each error's response. Give --column response=NAME, or --models nchoice.")
+    wrong = trials[task_digits(trials["image"]).labels != trials["stimulus"]] if mnist else trials[:0]
     if len(wrong):
         image, stimulus = wrong["image"].iloc[0], wrong["stimulus"].iloc[0]
         raise InputError(

@@ -28,9 +28,14 @@ class EvidenceMoments:
         """
         means = np.einsum("nt,dnti->di", mixture, self._first)
         covariances = np.einsum("nt,dntij->dij", mixture, self._second) - means[:, :, None] * means[:, None]
-        roots = np.linalg.cholesky(covariances + RIDGE * np.eye(len(DIGITS)))
-        log_density = np.empty(evidence.shape, np.float32)
-        for row, mean, root in zip(log_density, means, roots, strict=True):
-            white = np.linalg.inv(root).astype(np.float32) @ (evidence - mean[:, None].astype(np.float32))
-            row[:] = -np.einsum("kn,kn->n", white, white) / 2 - float(np.log(root.diagonal()).sum())
-        return log_density
+        return normal_log_densities(evidence, means, covariances)
+
+
+def normal_log_densities(evidence: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Of evidence (options, n) under each option's multivariate normal, up to a constant."""
+    roots = np.linalg.cholesky(covariances + RIDGE * np.eye(len(evidence)))
+    log_density = np.empty(evidence.shape, np.float32)
+    for row, mean, root in zip(log_density, means, roots, strict=True):
+        white = np.linalg.inv(root).astype(np.float32) @ (evidence - mean[:, None].astype(np.float32))
+        row[:] = -np.einsum("kn,kn->n", white, white) / 2 - float(np.log(root.diagonal()).sum())
+    return log_density

@@ -50,6 +50,7 @@ class Readout:
     evidence: Options
     log_posterior: Options  # up to a constant for each trial
     weight: np.ndarray
+    bias: Options | None = None  # what a person's response biases add to the evidence, in an individual fit
 
     def in_sds(self, values: np.ndarray) -> np.ndarray:
         """The values divided by their SD over trials."""

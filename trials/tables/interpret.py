@@ -160,7 +160,11 @@ def _with_conditions(cells: Cells, coded: pd.DataFrame, reading: Reading, table:
             remedy = "Make it speed or accuracy with --recode instruction:OLD=speed, or give --column instruction=none."
             cells.refuse("instruction", ~known, remedy)
             trials["instruction"] = instructions
-    if "image" in text and table.task != OTHER:
+    if "image" in text and table.task != "digits":
+        trials["image"] = text["image"].fillna("")
+        if trials["image"].str.fullmatch(r"[0-9]{1,9}").all() and table.task != OTHER:
+            trials["image"] = trials["image"].astype(np.int64)
+    elif "image" in text:
         remedy = (
             f"That is off the scale: correct it to a whole number from 1 to {N_IMAGES}, or give --column image=none."
         )

@@ -1,0 +1,209 @@
+"""One person's choices and RTs: their noise, thresholds, biases, lapses and timing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from ..sdt.newton import Bounds, Score, maximise
+from .evidence import Blend, Trials
+from .group import BIAS_SD, LAPSE_LOGIT, LAPSE_RT_SCATTER, LAPSE_SD, THRESHOLD, Group
+
+RT_DF = 5  # log RT has t-distributed scatter, so that an untrimmed outlier does little
+_LOG_T = -0.9686195890547242  # the log density of that t at 0
+CAUTION = {"speed": -0.5, "accuracy": 0.5}  # times the log of the thresholds' ratio
+
+
+class Traits(NamedTuple):
+    """A person's parameters as the search has them, or anything else in their order."""
+
+    noise: np.ndarray  # positions on the bank's grid, by difficulty
+    bias: np.ndarray
+    lapse: np.ndarray  # logits, by instruction
+    caution: np.ndarray  # the log of the accuracy threshold over the speed one
+    timing: np.ndarray  # logs of the non-decision time, the time for a step and the scatter of log RT
+
+    def joined(self) -> np.ndarray:
+        return np.concatenate(self, axis=-1)
+
+    def split(self, x: np.ndarray) -> "Traits":
+        """Views of `x` in the shape of these."""
+        return Traits(*np.split(x, np.cumsum([len(part) for part in self])[:-1], axis=-1))
+
+
+class Draws(NamedTuple):
+    """Runs of the network, [trial, draw]."""
+
+    evidence: np.ndarray  # the log odds of each choice, centred, with a first axis of options
+    steps: np.ndarray
+    probabilities: np.ndarray  # of each choice over all runs, lapses aside, [trial, option]
+
+    def choose(self, rng: np.random.Generator) -> np.ndarray:
+        return (self.evidence + rng.gumbel(size=self.evidence.shape)).argmax(axis=0)
+
+
+@dataclass(frozen=True)
+class Observer:
+    group: Group
+    traits: Traits
+    fixed_thresholds: Mapping[str, float] | None = None
+
+    def threshold(self, instruction: str, caution: float) -> float:
+        if self.fixed_thresholds and instruction in self.fixed_thresholds:
+            return self.fixed_thresholds[instruction]
+        return THRESHOLD * float(np.exp(CAUTION.get(instruction, 0) * caution))
+
+    def blends(self, difficulty: int, instruction: str) -> tuple[Blend, Blend]:
+        """Of noise levels, and of thresholds with slopes in `caution`."""
+        grid = self.group.evidence.bank.grid
+        logs, places = np.log(grid.thresholds), np.arange(len(grid.thresholds))
+        here, near = np.interp(
+            np.log(self.threshold(instruction, self.traits.caution[0])) + np.array([0, 1e-4]), logs, places
+        )
+        blend = Blend.at(np.clip(here, 0.5, len(places) - 1.5), len(places))
+        slopes = blend.slopes * (near - here) / 1e-4 * CAUTION.get(instruction, 0)
+        return Blend.at(self.traits.noise[difficulty], len(grid.noise)), blend._replace(slopes=slopes)
+
+    def mean_log_rt(self, steps: np.ndarray) -> np.ndarray:
+        return np.log(np.exp(self.traits.timing[0]) + np.exp(self.traits.timing[1]) * steps)
+
+    def draw(self, trials: Trials, n: int, rng: np.random.Generator, given: np.ndarray | None = None) -> Draws:
+        """Runs of the network for each trial: any, or in proportion to how often they lead to the `given` responses."""
+        lift, size = np.exp(self.traits.bias).astype(np.float32), (len(trials), n)
+        odds, steps = np.empty((*size, len(lift)), np.float32), np.empty(size, np.int16)
+        probabilities = np.empty((len(trials), len(lift)))
+        for difficulty, instruction, rows in trials.conditions():
+            noise, threshold = self.blends(difficulty, trials.instructions[instruction])
+            runs, taken = _runs(self.group, noise.points[0], threshold.points[0], trials.image[rows])
+            prior = np.outer(noise.weights, threshold.weights).ravel().repeat(runs.shape[1] // 9) * 9 / runs.shape[1]
+            per_odds, offsets = prior.astype(np.float32) / (runs @ lift), np.arange(len(rows))
+            probabilities[rows] = (per_odds[:, None] @ runs)[:, 0] * lift
+            weights = (
+                np.broadcast_to(prior, per_odds.shape) if given is None else per_odds * runs[offsets, :, given[rows]]
+            )
+            cumulative = weights.cumsum(axis=1, dtype=float)
+            even = (np.arange(n) + rng.uniform(0.001, 0.999, (len(rows), 1))) / n  # evenly spaced, for less noise
+            at = np.searchsorted((cumulative / cumulative[:, -1:] + offsets[:, None]).ravel(), even + offsets[:, None])
+            odds[rows], steps[rows] = runs.reshape(-1, len(lift))[at] * lift, taken.ravel()[at]
+        evidence = np.ascontiguousarray(np.log(odds).transpose(2, 0, 1))
+        return Draws(evidence - evidence.mean(axis=0), steps, probabilities)
+
+
+def _runs(group: Group, noise: int, threshold: int, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The odds and steps of these images at three noise levels and three thresholds, [trial, run]."""
+    cells = [(int(noise) + n, int(threshold) + t) for n in range(3) for t in range(3)]
+    odds = np.concatenate([group.odds(*cell)[images] for cell in cells], axis=1)
+    return odds, np.concatenate([group.evidence.bank.steps[cell].T[images] for cell in cells], axis=1)
+
+
+@dataclass(frozen=True)
+class ChoiceFit:
+    observer: Observer
+    errors: Traits  # standard errors; NaN for a parameter that is held
+    log_likelihood: float  # of choices and log RTs
+
+    @classmethod
+    def of(cls, group: Group, trials: Trials, fixed_thresholds: Mapping[str, float] | None = None) -> Self:
+        """Maximum likelihood, with weak normal priors that keep a rare response or an absent lapse finite."""
+        timed, size = np.isfinite(trials.log_rt), len(group.evidence.bank.grid.noise)
+        usual = float(np.median(trials.log_rt[timed])) if timed.any() else 0.0
+        n, levels, orders = len(group.bias), np.arange(len(group.noise)), np.arange(len(trials.instructions))
+        centre = Traits(
+            group.noise,
+            group.bias,
+            np.full(len(orders), LAPSE_LOGIT),
+            np.array([0.5]),
+            np.array([usual - 0.5, usual - 2.6, -1.9]),
+        )
+        sd = Traits(
+            np.full(len(levels), size / 4),
+            np.full(n, BIAS_SD),
+            np.full(len(orders), LAPSE_SD),
+            np.array([0.5]),
+            np.ones(3),
+        ).joined()
+        cautious = timed.any() and len(np.unique(trials.instruction)) > 1 and not fixed_thresholds
+        shown = np.isin(levels, trials.difficulty), np.isin(orders, trials.instruction)
+        free = Traits(shown[0], np.ones(n, bool), shown[1], np.array([cautious]), np.full(3, timed.any())).joined()
+        x = centre.joined()
+        lower, upper = centre.split(x - 8 * sd), centre.split(x + 8 * sd)
+        lower.noise[:], upper.noise[:], lower.caution[:], upper.caution[:] = 0.5, size - 1.5, -1.2, 1.2
+        limits = Bounds(*(np.where(free, end.joined(), x)[None] for end in (lower, upper)), np.zeros((1, len(x)), bool))
+        likelihood = _Likelihood(group, trials, usual)
+
+        def score(point: np.ndarray, _: object = None) -> Score:
+            value, slopes = likelihood(Observer(group, centre.split(point[0]), fixed_thresholds))
+            z = (point[0] - x) / sd
+            # The slopes' outer products stand in for the curvature.
+            parts = value - z @ z / 2, slopes.sum(axis=0) - z / sd, -slopes.T @ slopes - np.diag(sd**-2.0)
+            return Score(point, *(np.array(part)[None] for part in parts))
+
+        best = maximise(score, score(x[None].copy()), limits, 60, 0.02)[0]
+        errors = np.full(len(x), np.nan)
+        covariance = np.linalg.inv(-best.hessian[0][np.ix_(free, free)])
+        # Only differences between biases matter, so they are centred.
+        centring, is_bias = np.eye(len(x)), centre.split(np.arange(len(x))).bias
+        centring[np.ix_(is_bias, is_bias)] -= 1 / n
+        errors[free] = np.sqrt((centring[np.ix_(free, free)] @ covariance @ centring[np.ix_(free, free)]).diagonal())
+        value = best.value[0] + (((best.x[0] - x) / sd) ** 2).sum() / 2
+        return cls(
+            Observer(group, centre.split(centring @ best.x[0]), fixed_thresholds), centre.split(errors), float(value)
+        )
+
+
+class _Likelihood:
+    """Of each trial's choice and log RT, with its slopes."""
+
+    def __init__(self, group: Group, trials: Trials, usual: float) -> None:
+        self._group, self._trials, self._conditions = group, trials, trials.conditions()
+        self._log_rt = trials.log_rt - group.key_times[trials.response]
+        self._lapsed = _t_density(self._log_rt - usual, LAPSE_RT_SCATTER)[0] / len(group.bias)
+        self._gathered = lru_cache(2 * len(self._conditions))(self._gather)
+
+    def _gather(self, condition: int, noise: int, threshold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        rows = self._conditions[condition][2]
+        odds, steps = _runs(self._group, noise, threshold, self._trials.image[rows])
+        width, at = int(steps.max()) + 1, np.arange(len(rows))
+        return odds, odds[at, :, self._trials.response[rows]], steps + width * at[:, None], width
+
+    def __call__(self, observer: Observer) -> tuple[float, np.ndarray]:
+        traits, trials, total = observer.traits, self._trials, 0.0
+        lift, times = np.exp(traits.bias).astype(np.float32), np.exp(traits.timing)
+        slopes = np.zeros((len(trials), len(traits.joined())))
+        by = traits.split(slopes)
+        for condition, (difficulty, instruction, rows) in enumerate(self._conditions):
+            noise, threshold = observer.blends(difficulty, trials.instructions[instruction])
+            odds, own, cell, width = self._gathered(condition, noise.points[0], threshold.points[0])
+            response, n_runs = trials.response[rows], own.shape[1] // 9
+            weights = (np.outer(noise.weights, threshold.weights).ravel() / n_runs).repeat(n_runs).astype(np.float32)
+            means = times[0] + times[1] * np.arange(width)
+            density, by_mean, by_scatter = _t_density(self._log_rt[rows, None] - np.log(means), times[2])
+            p = own * lift[response, None] / (totals := odds @ lift)
+            joint = p * density.astype(np.float32).ravel()[cell]
+            corners = joint.reshape(len(rows), 3, 3, n_runs).mean(axis=3).astype(float)
+            decided, lapse = corners @ threshold.weights @ noise.weights, expit(traits.lapse[instruction])
+            like = (1 - lapse) * decided + lapse * self._lapsed[rows]
+            total += np.log(like).sum()
+
+            share = (1 - lapse) / like
+            by.noise[rows, difficulty] = share * (corners @ threshold.weights @ noise.slopes)
+            by.caution[rows, 0] = share * (corners @ threshold.slopes @ noise.weights)
+            by.bias[rows] = -share[:, None] * ((joint * weights / totals)[:, None] @ odds)[:, 0] * lift
+            by.bias[rows, response] += share * decided
+            by.lapse[rows, instruction] = share * lapse * (self._lapsed[rows] - decided)
+            by_steps = np.bincount(cell.ravel(), (p * weights).ravel(), density.size).reshape(density.shape) * density
+            early = (by_steps * by_mean) @ (times[0] / means)
+            timing = [early, (by_steps * by_mean).sum(axis=1) - early, (by_steps * by_scatter).sum(axis=1)]
+            by.timing[rows] = share[:, None] * np.transpose(timing)
+        return total, slopes
+
+
+def _t_density(residual: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With its log's slopes in the centre and in the log scale. A missing RT has a density of 1."""
+    known, z = np.isfinite(residual), np.nan_to_num(residual) / scale
+    pull = (RT_DF + 1) * z / (RT_DF + z * z)
+    density = np.exp(_LOG_T) / scale * (1 + z * z / RT_DF) ** (-(RT_DF + 1) // 2)
+    return np.where(known, density, 1), pull / scale, (pull * z - 1) * known

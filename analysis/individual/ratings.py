@@ -1,0 +1,120 @@
+"""A person's ratings given their choices, under each confidence strategy."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from ..sdt.jets import density
+from ..sdt.newton import Bounds, Score, maximise
+from ..strategies.posterior import normal_log_densities
+from ..strategies.rules import Options, Readout, Rule
+from .choices import Draws, Observer
+from .evidence import Trials
+
+N_DRAWS = 48  # for each trial
+CRITERION_SD = 3.0  # of the weak priors
+NOISE_SD = 1.0  # of the log of the read-out noise, around 0
+_QUANTILES = ndtr(_SCORES := np.linspace(-3.5, 3.5, 141))
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """A person's simulated decisions on some trials: free ones, and ones that end in the response that they gave."""
+
+    free: Draws
+    choice: np.ndarray  # of the free ones, from 0
+    readout: Readout  # of both kinds in turn
+    accuracy: np.ndarray  # lapses aside
+    chosen: np.ndarray  # each response's probability
+    lapsed: np.ndarray  # the probability that it was a lapse
+    lapse: np.ndarray  # the same before the response is known
+
+    @classmethod
+    def of(cls, observer: Observer, trials: Trials, seed: int) -> Self:
+        rng, n = np.random.default_rng(seed), len(observer.traits.bias)
+        free, given = observer.draw(trials, N_DRAWS, rng), observer.draw(trials, N_DRAWS, rng, trials.response)
+        evidence = np.concatenate([free.evidence.reshape(n, -1), given.evidence.reshape(n, -1)], axis=1)
+        choice = np.r_[(free_choice := free.choose(rng)).ravel(), trials.response.repeat(N_DRAWS)] + 1
+        shown = observer.group.evidence.bank.labels[trials.image].repeat(N_DRAWS) - 1
+        log_posterior = normal_log_densities(evidence, *_moments(evidence[:, : len(shown)], shown))
+        bias = np.broadcast_to(observer.traits.bias.astype(np.float32)[:, None], evidence.shape)
+        options = [Options.split(values, choice) for values in (evidence, log_posterior, bias)]
+        readout = Readout(options[0], options[1], np.repeat([1.0, 0.0], len(shown)), options[2])
+        lapse = expit(observer.traits.lapse)[trials.instruction]
+        decided, accuracy = free.probabilities[np.arange(len(trials)), [trials.response, shown[::N_DRAWS]]]
+        chosen = (1 - lapse) * decided + lapse / n
+        return cls(free, free_choice, readout, accuracy, chosen, lapse / n / chosen, lapse)
+
+    def scores(self, rule: Rule) -> np.ndarray:
+        """The rule's variable as normal scores, [free or given, trial, draw]. So only its order matters."""
+        values = np.asarray(rule(self.readout), float).reshape(2, -1, N_DRAWS)
+        usual = np.sort(values[0], axis=None)
+        return np.interp(values, usual[(_QUANTILES * len(usual)).astype(int)], _SCORES).astype(np.float32)
+
+
+def _moments(evidence: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each stimulus. One that was never shown has those of all."""
+    parts = [evidence[:, shown == k] if k in shown else evidence for k in range(len(evidence))]
+    return np.array([part.mean(axis=1) for part in parts]), np.array([np.cov(part) for part in parts])
+
+
+@dataclass(frozen=True)
+class RatingFit:
+    x: np.ndarray  # the criteria, their shift under the speed instruction, and the log of the read-out noise
+    errors: np.ndarray  # NaN for a parameter that is held
+
+    def above(self, scores: np.ndarray, hurried: np.ndarray) -> np.ndarray:
+        """Each draw's probability of a rating above each criterion, [criterion, trial, draw]."""
+        return ndtr(_distances(self.x, scores, hurried))
+
+    def probabilities(self, scores: np.ndarray, hurried: np.ndarray, lapsed: np.ndarray) -> np.ndarray:
+        """[rating, trial]."""
+        cells = -np.diff(self.above(scores, hurried).mean(axis=2, dtype=float), axis=0, prepend=1, append=0)
+        return (1 - lapsed) * cells.clip(0) + lapsed / len(cells)
+
+
+def _distances(x: np.ndarray, scores: np.ndarray, hurried: np.ndarray) -> np.ndarray:
+    criteria = x[:-2, None] + x[-2] * hurried
+    return (scores - criteria[..., None].astype(np.float32)) * np.float32(np.exp(-x[-1]))
+
+
+def hurried(trials: Trials) -> np.ndarray:
+    """1/2 under the speed instruction and -1/2 under the accuracy one, if there are both."""
+    both = len(np.unique(trials.instruction)) > 1
+    return (np.array(trials.instructions) == "speed")[trials.instruction] - 0.5 if both else np.zeros(len(trials))
+
+
+def fit_ratings(
+    scores: np.ndarray, rating: np.ndarray, hurry: np.ndarray, lapsed: np.ndarray, n_ratings: int
+) -> RatingFit:
+    """From the scores of the draws that end in each trial's response."""
+    k, rows = n_ratings - 1, np.arange(len(rating))
+    cumulate = np.eye(k + 2)
+    cumulate[:k, :k] = np.tri(k)  # the search moves the first criterion and the steps between them
+    precision = np.r_[np.full(k + 1, CRITERION_SD), NOISE_SD] ** -2.0
+
+    def score(point: np.ndarray, _: object = None) -> Score:
+        x = cumulate @ point[0]
+        noise = np.exp(x[-1])
+        edges = np.r_[-1e3, x[:k], 1e3][[rating, rating + 1]] + x[k] * hurry
+        z = ((scores - edges[..., None].astype(np.float32)) / np.float32(noise)).clip(-12, 12)
+        at = density(z)
+        tails, by_edge, by_noise = (part.mean(axis=2, dtype=float) for part in (ndtr(z), at / -noise, -at * z))
+        p = (1 - lapsed) * (tails[0] - tails[1]) + lapsed / n_ratings
+        slopes = np.zeros((len(rows), k + 4))  # with the two outer edges first and last among the criteria
+        slopes[rows, rating], slopes[rows, rating + 1] = by_edge[0], -by_edge[1]
+        slopes[:, -2], slopes[:, -1] = hurry * (by_edge[0] - by_edge[1]), by_noise[0] - by_noise[1]
+        slopes = np.delete(slopes, [0, k + 1], axis=1) * ((1 - lapsed) / p)[:, None]
+        gradient, hessian = slopes.sum(axis=0) - precision * x, -slopes.T @ slopes - np.diag(precision)
+        parts = np.log(p).sum() - precision @ x**2 / 2, gradient @ cumulate, cumulate.T @ hessian @ cumulate
+        return Score(point, *(np.array(part)[None] for part in parts))
+
+    shares = (np.bincount(rating, minlength=n_ratings) + 0.5).cumsum()
+    start = np.r_[np.diff(np.sqrt(2) * ndtri(shares[:-1] / shares[-1]), prepend=0), 0, 0][None]
+    shift = 10.0 * hurry.any()
+    lower, upper = np.r_[-30, np.full(k - 1, 1e-4), -shift, -2.5], np.r_[np.full(k, 30), shift, 3]
+    best = maximise(score, score(start), Bounds(lower[None], upper[None], (lower > 0)[None]), 60, 0.005)[0]
+    variance = (cumulate @ np.linalg.inv(-best.hessian[0]) @ cumulate.T).diagonal()
+    return RatingFit(cumulate @ best.x[0], np.where(upper > lower, np.sqrt(variance), np.nan))

@@ -1,0 +1,34 @@
+"""How the ranking of strategies stands up to the settings that can change it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from ...model import SUMMED, Bank, Ensemble, cached_bank
+from ..comparison import compare
+from .fitting import Variant, fit_individuals
+
+
+def robustness(
+    ensemble: Ensemble, bank: Bank, trials: pd.DataFrame, models: Sequence[str], n_ratings: int, variant: Variant
+) -> pd.DataFrame:
+    """The comparison again, with one setting changed at a time."""
+    other = next(kind for kind in SUMMED if kind != bank.grid.summed)
+    variants = {
+        f"summed {other}": ({"summed": other}, {}),
+        "another seed": ({"seed": bank.grid.seed + 1}, {"seed": variant.seed + 1}),
+        "thresholds 3 and 6": ({}, {"thresholds": {"speed": 3.0, "accuracy": 6.0}}),
+        "no RTs": ({}, {"use_rt": False}),
+        "no mixing": ({}, {"mixing": False}),
+        **{f"gain {gain:g}": ({}, {"gain": gain}) for gain in np.round(variant.gain * np.array([2 / 3, 1.5]), 2)},
+    }
+    tables = []
+    for name, (grid, changes) in tqdm(variants.items(), "Other settings", delay=2, leave=False, disable=None):
+        evidence = cached_bank(ensemble, bank.images, replace(bank.grid, **grid)) if grid else bank
+        fitted = fit_individuals(evidence, trials, models, n_ratings, replace(variant, **changes))
+        table = compare(fitted.family(), variant.seed)[["model", "mean_aic", "delta_aic", "ci_low", "ci_high"]]
+        tables.append(table.assign(variant=name)[["variant", *table.columns]])
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,43 @@
+"""The six signatures of human decisions (Rafiei et al. 2024), for people and for the instances of an ensemble."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..groups import t_test
+
+_CELL = ["participant", "difficulty", "instruction"]
+
+
+def _effects(trials: pd.DataFrame) -> Iterator[tuple[int, str, pd.Series]]:
+    """Each person's size of each effect, signed so that the signature is above 0."""
+
+    def difference(role: str, first: object, second: object, measure: str) -> pd.Series:
+        means = trials.groupby(["participant", role])[measure].mean().unstack()
+        return means[first] - means[second]
+
+    repeats = trials.groupby([*_CELL, "image"])["response"].agg(["size", "nunique"]).query("size == 2")
+    yield 1, "Repeats answered differently", (repeats["nunique"] > 1).groupby("participant").mean()
+    yield 2, "Speed instruction shortens RT", difference("instruction", "accuracy", "speed", "rt")
+    yield 2, "Speed instruction lowers accuracy", difference("instruction", "accuracy", "speed", "correct")
+    yield 3, "Difficulty lowers accuracy", difference("difficulty", "easy", "difficult", "correct")
+    yield 3, "Difficulty lengthens RT", difference("difficulty", "difficult", "easy", "rt")
+    yield 4, "RT is skewed to the right", trials.groupby(_CELL)["rt"].skew().groupby("participant").mean()
+    yield 5, "Errors are slower", difference("correct", False, True, "rt")
+    yield 6, "Confidence is higher when correct", difference("correct", True, False, "confidence")
+
+
+def signatures(people: pd.DataFrame, network: pd.DataFrame) -> pd.DataFrame:
+    """A two-sided t test of each effect against 0. The network's RT is in steps, and its confidence is Top2Diff."""
+    top = np.sort(network.filter(like="evidence_").to_numpy(), axis=1)
+    rows = []
+    for source, trials in (
+        ("people", people),
+        ("RTNet", network.assign(rt=network["steps"], confidence=top[:, -1] - top[:, -2])),
+    ):
+        for number, effect, sizes in _effects(trials):
+            t, df, p, mean, _ = t_test(sizes, 0 * sizes, paired=True) or (np.nan,) * 5
+            rows.append((number, effect, source, mean, t / np.sqrt(df + 1), t, df, p))
+    table = pd.DataFrame(rows, columns=["signature", "effect", "source", "mean", "cohens_d", "t", "df", "p"])
+    return table.sort_values("signature", kind="stable", ignore_index=True)
