@@ -14,6 +14,9 @@ from .strategies import STRATEGIES
 from .strategies.fitting import GroupModel
 
 
+UNSEEN_LEVEL = "held-out trials have a difficulty that no fitted trial has"
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
@@ -39,7 +42,7 @@ class Family:
                 unseen = np.any(counts.any(axis=(2, 3, 4)) & ~self.counts.any(axis=(2, 3, 4)), axis=1)
                 score = log_likelihood(counts, fit.probabilities)
                 columns["held_out_log_likelihood"] = np.where(unseen | ~counts.any(axis=(1, 2, 3, 4)), np.nan, score)
-                columns["note"] = np.where(unseen, "held-out trials have a difficulty that no fitted trial has", "")
+                columns["note"] = np.where(unseen, UNSEEN_LEVEL, "")
             tables.append(pd.DataFrame(columns | self.columns.get(name, {}) | fit.parameters))
         return pd.concat(tables, ignore_index=True)
 

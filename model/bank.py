@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -59,9 +60,14 @@ def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
     images = np.unique(images)
     key = json.dumps([BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)])
     path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
-    with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
-        return Bank(grid, images, ensemble.pictures(images).labels, **load_file(path))
 
+    def stored() -> Bank | None:
+        with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
+            return Bank(grid, images, ensemble.pictures(images).labels, **load_file(path))
+        return None
+
+    if bank := stored():
+        return bank
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
@@ -72,6 +78,8 @@ def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
 
     from .simulation import simulate_bank
 
-    bank = simulate_bank(ensemble, images, grid)
-    save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
+    with FileLock(path.with_suffix(".lock")):  # another process may be making the same bank
+        if not (bank := stored()):
+            bank = simulate_bank(ensemble, images, grid)
+            save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
     return bank

@@ -33,7 +33,7 @@ def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None
     per_epoch, generator = math.ceil(n_examples / recipe.batch_size), torch.Generator(device).manual_seed(seed)
     optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate)
     done, order = _restore(checkpoint, network, optimiser, generator)
-    total, saved = recipe.epochs * per_epoch, time.monotonic()
+    total, due = recipe.epochs * per_epoch, time.monotonic() + CHECKPOINT_SECONDS
     for step in tqdm(range(done, total), f"Training seed {seed}", total, leave=False, initial=done, disable=None):
         if step % per_epoch == 0:
             order = torch.randperm(n_examples, generator=generator, device=device) % len(images)
@@ -47,7 +47,7 @@ def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None
         loss.backward()
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * step / total)) / 2
         optimiser.step()
-        if time.monotonic() - saved > CHECKPOINT_SECONDS:
+        if (now := time.monotonic()) >= due:
             state = {f"weights/{name}": tensor for name, tensor in network.state_dict().items()}
             state |= {
                 f"adam/{n}/{key}": value
@@ -56,7 +56,7 @@ def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None
             }
             state |= {"done": torch.tensor(step + 1), "order": order, "generator": generator.get_state()}
             save_atomically({name: tensor.cpu().numpy() for name, tensor in state.items()}, checkpoint)
-            saved = time.monotonic()
+            due = now + CHECKPOINT_SECONDS * max(1, time.monotonic() - now)  # an AlexNet takes seconds to save
 
 
 def _restore(

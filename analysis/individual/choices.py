@@ -131,7 +131,11 @@ class ChoiceFit:
         x = centre.joined()
         lower, upper = centre.split(x - 8 * sd), centre.split(x + 8 * sd)
         lower.noise[:], upper.noise[:], lower.caution[:], upper.caution[:] = 0.5, size - 1.5, -1.2, 1.2
-        limits = Bounds(*(np.where(free, end.joined(), x)[None] for end in (lower, upper)), np.zeros((1, len(x)), bool))
+        limits = Bounds(
+            np.where(free, lower.joined(), x)[None],
+            np.where(free, upper.joined(), x)[None],
+            np.zeros((1, len(x)), bool),
+        )
         likelihood = _Likelihood(group, trials, usual)
 
         def score(point: np.ndarray, _: object = None) -> Score:

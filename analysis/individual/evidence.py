@@ -1,6 +1,6 @@
 """A bank's trials as strengths of evidence, at any noise level and threshold between those of its grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Bank
+from ...trials.tables.cells import positions
 from ..counts import ONE_LEVEL, sorted_levels
 
 FLOOR = 0.01  # added to a mean softmax output before its log, so that no option is ruled out
@@ -61,8 +62,10 @@ class Trials:
         levels = [like.difficulties, like.instructions] if like else [sorted_levels(column) for column in columns]
         rt = table["rt"].to_numpy(float) if "rt" in table else np.full(len(table), np.nan)
         return cls(
-            *levels,  # pyright: ignore[reportArgumentType]
-            *(pd.Index(labels).get_indexer(pd.Index(column)) for labels, column in zip(levels, columns, strict=True)),
+            difficulties=levels[0],
+            instructions=levels[1],
+            difficulty=positions(columns[0], levels[0]),
+            instruction=positions(columns[1], levels[1]),
             image=np.searchsorted(bank.images, table["image"]),
             response=table["response"].to_numpy(int) - 1,
             rating=table["confidence"].to_numpy(int) - 1,
@@ -73,7 +76,7 @@ class Trials:
         return len(self.image)
 
     def take(self, rows: np.ndarray) -> "Trials":
-        return Trials(*(part if isinstance(part, list) else part[rows] for part in vars(self).values()))
+        return replace(self, **{name: part[rows] for name, part in vars(self).items() if not isinstance(part, list)})
 
     def conditions(self) -> list[tuple[int, int, np.ndarray]]:
         """Each difficulty and instruction that occurs, with its rows."""

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ...model import Bank
-from ..families import Family
+from ..families import UNSEEN_LEVEL, Family
 from ..parallel import in_batches
 from ..sdt import ModelFit
 from ..sdt.metad import Z_95
@@ -74,6 +74,8 @@ class Individuals:
             ]
             return np.array(sums)
 
+        levels = [self.design.difficulty[rows] for rows in self.rows.values()]
+        unseen = [not np.isin(own, own[rows]).all() for own, rows in zip(levels, fitted, strict=True)]
         chosen = [person.chosen for person in self.people]
         for name, rule in self.rules.items():
             rated = [person.rated[rule] for person in self.people]
@@ -97,8 +99,9 @@ class Individuals:
             )
             if self.held.any():
                 columns[name] |= {
-                    "held_out_log_likelihood": total(joint, True),
-                    "held_out_rating_log_likelihood": total(rated, True),
+                    "held_out_log_likelihood": np.where(unseen, np.nan, total(joint, True)),
+                    "held_out_rating_log_likelihood": np.where(unseen, np.nan, total(rated, True)),
+                    "note": np.where(unseen, UNSEEN_LEVEL, ""),
                 }
         return Family("individual", counts, fits, self.rules.get, columns=columns)
 
@@ -125,7 +128,7 @@ class Individuals:
                 [person.choices.observer.threshold(instruction, each) for each in cautions]
             )
 
-        found = [
+        found: list[tuple[str, Any, Any, Any]] = [
             (f"noise_{name}", traits.noise[n], errors.noise[n], noise_at)
             for n, name in enumerate(self.design.difficulties)
         ]
@@ -221,7 +224,8 @@ def _fit_person(
     right, lapse = decisions.choice + 1 == group.evidence.bank.labels[trials.image, None], decisions.lapse
     accuracy = (1 - lapse) * decisions.accuracy + lapse / n
     log_rt = fit.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.choice]
-    ratings, rated, predicted = {}, {}, dict[Any, np.ndarray](accuracy=accuracy, rt=np.exp(log_rt).mean(axis=1))
+    ratings, rated = {}, {}
+    predicted: dict[Any, np.ndarray] = {"accuracy": accuracy, "rt": np.exp(log_rt).mean(axis=1)}
     for rule in rules:
         free, given = decisions.scores(rule)
         ratings[rule] = fit_ratings(

@@ -15,6 +15,7 @@ from .evidence import Trials
 
 N_DRAWS = 48  # for each trial
 CRITERION_SD = 3.0  # of the weak priors
+SHIFT_SD = 0.5
 NOISE_SD = 1.0  # of the log of the read-out noise, around 0
 _QUANTILES = ndtr(_SCORES := np.linspace(-3.5, 3.5, 141))
 
@@ -93,7 +94,7 @@ def fit_ratings(
     k, rows = n_ratings - 1, np.arange(len(rating))
     cumulate = np.eye(k + 2)
     cumulate[:k, :k] = np.tri(k)  # the search moves the first criterion and the steps between them
-    precision = np.r_[np.full(k + 1, CRITERION_SD), NOISE_SD] ** -2.0
+    precision = np.r_[np.full(k, CRITERION_SD), SHIFT_SD, NOISE_SD] ** -2.0
 
     def score(point: np.ndarray, _: object = None) -> Score:
         x = cumulate @ point[0]

@@ -92,18 +92,17 @@ def signature_figure(table: pd.DataFrame) -> Figure:
 def image_figure(table: pd.DataFrame) -> Figure:
     """Each person's r with the model in blue, and with the other people in grey; bars are means."""
     figure, axes = frame(3.5, left=0.085, bottom=0.2, top=0.97)
-    cells = table.groupby(["scope", "measure"], sort=False)
-    order = sorted(cells.groups, key=lambda key: key[0], reverse=True)  # pyright: ignore[reportIndexIssue]
-    for x, key in enumerate(order):
+    names = {"accuracy": "Accuracy", "rt": "RT", "confidence": "Confidence"}
+    order = [(scope, measure) for scope in table["scope"].unique() for measure in names]
+    for x, (scope, measure) in enumerate(order):
         for column, colour, offset, label in (
             ("model", BLUE, -0.2, "individual RTNet"),
             ("ceiling", GREY, 0.2, "the other people"),
         ):
-            r = cells.get_group(key)[column].dropna()
+            r = table.loc[(table["scope"] == scope) & (table["measure"] == measure), column].dropna()
             axes.bar(x + offset, r.mean(), 0.36, color=colour, alpha=0.45, label="_" * x + label)
             axes.plot(x + offset + np.linspace(-0.12, 0.12, len(r)), r, ".", color=colour, markersize=2.5)
-    names = {"accuracy": "Accuracy", "rt": "RT", "confidence": "Confidence"}
-    axes.set_xticks(range(len(order)), [f"{names[measure]},\n{scope}" for scope, measure in order], fontsize=9)  # pyright: ignore[reportGeneralTypeIssues]
+    axes.set_xticks(range(len(order)), [f"{names[measure]},\n{scope}" for scope, measure in order], fontsize=9)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set_ylabel("Image-by-image r")
     figure.legend(loc="lower right", ncols=2, frameon=False, fontsize=8, borderaxespad=0)

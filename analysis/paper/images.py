@@ -22,29 +22,25 @@ def predict_unseen(bank: Bank, trials: pd.DataFrame, model: str, n_ratings: int,
         predicted[held] = np.column_stack([accuracy, fitted.predicted("rt"), errors + accuracy * (correct - errors)])[
             held
         ]
-    return pd.DataFrame(predicted, trials.index, list(MEASURES))
+    return pd.DataFrame(predicted, trials.index, list(MEASURES)).assign(fold=folds)
 
 
 def image_correlations(trials: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
     """Each person's r with the model, and with the mean of the other people: over all images, and within conditions."""
-    keys = [trials[role] for role in ("participant", "difficulty", "instruction", "image")]
+    conditions = ["difficulty", "instruction"]
+    keys = [trials["participant"], *(trials[role] for role in conditions), predicted["fold"], trials["image"]]
     tables = []
     for measure, column in MEASURES.items():
         means = pd.DataFrame({"own": trials[column].astype(float), "model": predicted[measure]}).groupby(keys).mean()
         shown = means["own"].groupby("image")
         means["ceiling"] = (shown.transform("sum") - means["own"]) / (shown.transform("size") - 1)
-        for scope, levels in (
-            ("within condition", ["participant", "difficulty", "instruction"]),
-            ("all images", ["participant"]),
-        ):
-            centred = means - means.groupby(levels).transform("mean")
+        for scope, levels in (("within condition", ["participant", *conditions]), ("all images", ["participant"])):
+            # A fit to the other folds is low wherever this fold is high, so each fold is centred on its own.
+            centred = means - means.groupby([*levels, "fold"]).transform("mean")
             products, squares = (
                 part.groupby(levels).sum() for part in (centred.mul(centred["own"], axis=0), centred**2)
             )
-            r = (
-                (products / squares.mul(squares["own"], axis=0).where(squares["own"] > 1e-12, axis=0) ** 0.5)
-                .groupby("participant")
-                .mean()
-            )
+            varied = squares["own"] > 1e-12  # or the person always gave the same
+            r = (products / squares.mul(squares["own"], axis=0) ** 0.5)[varied].groupby("participant").mean()
             tables.append(r[["model", "ceiling"]].reset_index().assign(measure=measure, scope=scope))
     return pd.concat(tables, ignore_index=True)[["participant", "measure", "scope", "model", "ceiling"]]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ...model import Ensemble, Grid, cached_bank
 from ...stimuli.downloads import public_files
 from ...trials import InputError
-from ...trials.dataset import read_dataset
+from ...trials.dataset import Dataset, read_dataset
 from ..behaviour import BY_STIMULUS, OBSERVED
 from ..exclusions import exclude, load_rules
 from ..figures import PATTERN_FIGURES
@@ -48,11 +48,16 @@ def reproduce(folder: Path, settings: Settings | None = None) -> Path:
     marker = folder / "paper.json"
     if folder.exists() and any(folder.iterdir()) and not (marker.is_file() and b"howsure-paper" in marker.read_bytes()):
         raise InputError(f"{folder} holds files that may be yours. Give a new folder to --out.")
-    settings = replace(settings or Settings(), models=tuple(_FAMILIES), exclusions="shekhar2025")
+
     [path] = public_files("rafiei2024", _ADDRESS, _FILE, {"behavioral_data.csv": "behavioral%20data.csv"})
+    return write_analyses(read_dataset([path]), folder, settings or Settings())
+
+
+def write_analyses(dataset: Dataset, folder: Path, settings: Settings) -> Path:
+    settings = replace(settings, models=tuple(_FAMILIES), exclusions="shekhar2025")
     folder.mkdir(parents=True, exist_ok=True)
-    marker.write_text(json.dumps({"format": "howsure-paper", "version": VERSION}) + "\n", "utf-8")
-    result = analyse(dataset := read_dataset([path]), settings)
+    (folder / "paper.json").write_text(json.dumps({"format": "howsure-paper", "version": VERSION}) + "\n", "utf-8")
+    result = analyse(dataset, settings)
     write_result(result, folder / "fit")
     trials = exclude(dataset.trials, load_rules("shekhar2025"))[0]
     pairs = beside_observed(result.patterns)

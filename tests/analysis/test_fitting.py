@@ -15,6 +15,8 @@ from howsure.trials import InputError, load_protocol
 from howsure.trials.tables import Scale
 from howsure.trials.tables.interpret import DIGITS
 
+PAPERS = Settings(("strategies",))
+
 
 @pytest.fixture(scope="module")
 def dataset(simulated_journal):
@@ -32,7 +34,7 @@ def group_of(dataset, traits, n):
 @pytest.mark.parametrize("strategy", ["Top2Diff", "PE", "Entropy"])
 def test_a_simulated_group_gives_back_its_strategy_noise_and_criteria(strategy, dataset):
     group, truth = group_of(dataset, observer := Traits(strategy), n=8)
-    result = analyse(group)
+    result = analyse(group, PAPERS)
     assert result.comparison["model"][0] == strategy
 
     for row in result.matching.itertuples():
@@ -58,10 +60,12 @@ def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):
     drawn, lapsed = rng.choice(len(sample.weight), n, p=sample.weight), rng.random(n) < 0.05
     rating = 1 + (STRATEGIES["PE"](sample.readout)[drawn, None] >= criteria).sum(1)
     correct = np.where(lapsed, rng.integers(1, 9, n), sample.choice[drawn]) == sample.stimulus[drawn]
-    cells = pd.Series(np.where(lapsed, rng.integers(1, 5, n), rating)).groupby([sample.condition[drawn], correct])
+    cells = pd.Series(np.where(lapsed, rng.integers(1, 5, n), rating)).groupby(
+        [sample.condition[drawn], sample.stimulus[drawn], correct]
+    )
     predicted = group.predict(["007"], {"PE": criteria[None]})
-    assert list(predicted["confidence"]) == pytest.approx(list(cells.mean()), abs=0.015)
-    assert list(predicted["weight"]) == pytest.approx(list(cells.size() / n), abs=0.002)
+    assert list(predicted["confidence"]) == pytest.approx(list(cells.mean()), abs=0.05)
+    assert list(predicted["weight"]) == pytest.approx(list(cells.size() / n), abs=0.0005)
 
 
 def test_data_that_cannot_support_a_fit_get_a_reason_and_change_nobody_elses(dataset):
@@ -74,19 +78,19 @@ def test_data_that_cannot_support_a_fit_get_a_reason_and_change_nobody_elses(dat
         good.assign(participant="perfect", response=good["stimulus"], correct=True),
         good.assign(participant="guessing", response=guesses, correct=guesses == good["stimulus"]),
     ]
-    result = analyse(replace(dataset, trials=pd.concat(people, ignore_index=True)))
+    result = analyse(replace(dataset, trials=pd.concat(people, ignore_index=True)), PAPERS)
     assert result.unfitted == {
         "ceiling": "only one rating was used",
         "few": "fewer than 50 trials",
         "guessing": "accuracy is not above chance",
         "perfect": "no errors were made",
     }
-    pd.testing.assert_frame_equal(result.fits.dropna(), analyse(dataset).fits)
+    pd.testing.assert_frame_equal(result.fits.dropna(), analyse(dataset, PAPERS).fits)
     assert set(result.participants.query("d_prime.isna()")["participant"]) == {"few", "perfect"}
 
 
 def test_a_file_without_conditions_is_fitted_as_one_condition(dataset):
-    result = analyse(replace(dataset, trials=dataset.trials.drop(columns=["difficulty", "instruction"])))
+    result = analyse(replace(dataset, trials=dataset.trials.drop(columns=["difficulty", "instruction"])), PAPERS)
     [row] = result.matching.itertuples()
     assert row.model_accuracy == pytest.approx(row.accuracy, abs=0.005)
     assert result.fits["aic"].notna().all()
@@ -99,7 +103,7 @@ def test_thresholds_can_be_fixed(dataset):
 
 def test_images_counted_from_zero_are_refused(dataset):
     with pytest.raises(InputError, match=r"the image does not show the stimulus.*numbered from 1"):
-        analyse(replace(dataset, trials=dataset.trials.assign(image=dataset.trials["image"] - 1)))
+        analyse(replace(dataset, trials=dataset.trials.assign(image=dataset.trials["image"] - 1)), PAPERS)
 
 
 def test_d_prime_gives_back_that_of_a_simulated_observer():

@@ -34,7 +34,7 @@ def test_a_browser_shows_every_figure_from_the_one_file_and_ids_as_text(folder, 
     flags += f" disable-sync dump-dom{' no-sandbox' if hasattr(os, 'geteuid') and os.geteuid() == 0 else ''}"
     command = [chromium, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/profile", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=90).stdout
-    assert re.search(r"px:(\d{3},){4}\d{3}<", dom)
+    assert re.search(r"px:(\d{3},){5}\d{3}<", dom)
     assert "<title>Simulated data: howsure report</title>" in dom
     assert ">&lt;script&gt;" in dom
 
@@ -45,8 +45,8 @@ def test_an_id_cannot_become_a_spreadsheet_formula(folder):
 
 
 def test_every_file_says_that_the_data_are_simulated(folder):
-    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 10
-    assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 5
+    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 12
+    assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 6
     assert json.loads((folder / "result.json").read_text())["simulated"] is True
 
 

@@ -9,7 +9,7 @@ def test_the_demo_goes_from_a_session_to_a_report(window, howsure, tmp_path, req
     screen = {"DISPLAY": request.getfixturevalue("display")} if window else {}
     output = howsure("demo", "--out", tmp_path, HOWSURE_DATA="", **screen)
     assert f"Report: {tmp_path / 'report.html'}" in output
-    assert pd.read_csv(tmp_path / "fits.csv")["n_trials"].tolist() == [960] * 7
+    assert pd.read_csv(tmp_path / "fits.csv")["n_trials"].tolist() == [960] * 14
     if window:
         records = read_journal(tmp_path / "data" / "demo-1" / "digits.jsonl").records.values()
         assert [record.screen is not None for record in records if isinstance(record, Start)] == [True, False]

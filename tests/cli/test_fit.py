@@ -38,7 +38,7 @@ def test_the_exclusions_are_rules_and_not_a_list_of_people(human_file, tmp_path)
 def test_the_command_and_python_have_the_same_defaults(howsure, journal_v1, tmp_path):
     howsure("fit", journal_v1, "--out", tmp_path)
     assert json.loads((tmp_path / "result.json").read_text())["settings"] == json.loads(
-        json.dumps(vars(Settings(("strategies",))))
+        json.dumps(vars(Settings(("individual", "strategies"))))
     )
 
 

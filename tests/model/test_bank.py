@@ -35,7 +35,7 @@ def test_other_weights_images_or_settings_get_another_bank(cache, tmp_path):
     cached_bank(shipped, IMAGES[1:], GRID)
     for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}, {"summed": "logits"}):
         cached_bank(shipped, IMAGES, replace(GRID, **change))
-    assert len(list(cache.iterdir())) == 8
+    assert len(list(cache.glob("*.safetensors"))) == 8
 
 
 def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
@@ -47,7 +47,7 @@ def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
 
 def test_a_damaged_bank_is_simulated_again(cache):
     bank = cached_bank(Ensemble.load(), IMAGES, GRID)
-    [path] = cache.iterdir()
+    [path] = cache.glob("*.safetensors")
     path.write_bytes(path.read_bytes()[:-100])
     assert (cached_bank(Ensemble.load(), IMAGES, GRID).evidence == bank.evidence).all()
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
-from howsure.model import Ensemble, RTNet
+from howsure.model import Ensemble, Recipe, RTNet, recipe_for
 from howsure.stimuli import task_digits, task_pool
 
 
@@ -38,6 +38,34 @@ def test_the_fast_path_has_the_distribution_of_drawing_every_weight(network, dig
     assert np.corrcoef(fast.T) == pytest.approx(np.corrcoef(plain.T), abs=0.12)
 
 
+@torch.no_grad()
+def test_alexnet_too_has_the_distribution_of_drawing_every_weight(digits):
+    network, generator = RTNet("alexnet", recipe=Recipe(dropout=0)), torch.Generator().manual_seed(0)
+    first = network.see(image := torch.tensor(digits.images[:1]), 0, generator)
+    fast = network.step(type(first)(*(part.expand(600, -1) for part in first)), generator).numpy()
+    features, plain = network.trunk(network.noisy(image, 0, generator)).flatten(), []
+    layers = [(layer.mean.T.contiguous(), layer.log_sd.T.exp().contiguous(), layer.bias) for layer in network.dense]
+    for _ in range(40):
+        x = features
+        for mean, sd, bias in layers:
+            active = x > 0  # the other units' weights make no difference
+            x = x[active] @ torch.normal(mean[active], sd[active], generator=generator) + bias
+        plain.append(x.numpy())
+    scores = (np.array(plain) - fast.mean(axis=0)) / fast.std(axis=0)
+    assert stats.kstest(scores.ravel(), "norm").pvalue > 0.001
+    assert scores.std() == pytest.approx(1, abs=0.12)
+    assert [layer.out_channels for layer in network.trunk if hasattr(layer, "weight")] == [96, 256, 384, 384, 256]
+    assert network.decide(digits.images[:3], noise=2.1, threshold=3, max_steps=2).timed_out.all()
+
+
+def test_the_published_recipe_adds_uniform_noise_to_the_enlarged_image(digits):
+    network = RTNet(recipe=recipe_for("compact", "published"))
+    network.layout = network.layout._replace(side=227)
+    clean, noisy = (network.noisy(torch.tensor(digits.images[:1]), level, torch.Generator()) for level in (0, 2.1))
+    assert (clean.shape, clean.min().item()) == ((1, 1, 227, 227), pytest.approx(-0.1307 / 0.3081))
+    assert stats.kstest((noisy - clean).flatten(), "uniform", (0, 2.1)).pvalue > 0.001
+
+
 def test_a_trial_ends_when_summed_softmax_first_reaches_the_threshold(digits):
     class Steady(RTNet):
         def step(self, first, generator):
@@ -53,8 +81,10 @@ def test_a_trial_ends_when_summed_softmax_first_reaches_the_threshold(digits):
 
 def test_every_shipped_instance_reads_clean_digits(digits):
     instances = Ensemble.load().instances
-    assert len({instance.seed for instance in instances}) >= 8
-    for instance in instances:
+    assert [instance.seed for instance in instances] == list(range(60))
+    assert sum(instance.path.stat().st_size for instance in instances) < 12e6
+    assert min(instance.accuracy for instance in instances) > 0.97
+    for instance in instances[::6]:
         decisions = RTNet.load(instance).decide(digits.images, noise=0, threshold=3)
         assert (decisions.choice == digits.labels).mean() > 0.97
 

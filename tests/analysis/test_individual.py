@@ -1,0 +1,135 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.comparison import compare
+from howsure.analysis.individual import robustness
+from howsure.analysis.individual.choices import _Likelihood
+from howsure.analysis.individual.fitting import Variant, fit_individuals
+from howsure.analysis.individual.simulation import simulate_people
+from howsure.analysis.paper import images
+from howsure.analysis.paper.study import write_analyses
+from howsure.analysis.strategies import STRATEGIES
+from howsure.model import Ensemble, Grid, cached_bank
+
+MODELS = ["individual:Top2Diff", "individual:PE", "individual:Entropy"]
+
+
+@pytest.fixture(scope="module")
+def dataset(human_file):
+    return read_dataset([human_file])
+
+
+@pytest.fixture(scope="module")
+def bank(dataset):
+    return cached_bank(Ensemble.load(), np.array([*dataset.images]), Grid())
+
+
+def people(dataset, n):
+    return dataset.trials[dataset.trials["participant"].astype(int) <= n]
+
+
+@pytest.fixture(scope="module")
+def fitted(dataset, bank):
+    return fit_individuals(bank, people(dataset, 15), MODELS, 4, Variant())
+
+
+def test_second_showings_cost_less_than_under_the_best_look_up_tables(dataset):
+    fits = analyse(dataset, Settings(("individual:Top2Diff",), "shekhar2025", held_out=("repeat", "1"))).fits
+    assert fits["n_held_out"].sum() == 27_778
+    assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.79
+
+
+def test_nothing_is_learned_from_held_out_responses(dataset, bank):
+    trials, held = people(dataset, 2), np.arange(1920) % 3 == 0
+    changed = trials.assign(
+        **{role: trials[role].mask(held, value) for role, value in (("response", 3), ("confidence", 1), ("rt", 9.0))}
+    )
+    first, second = (fit_individuals(bank, table, MODELS[:1], 4, Variant(), held) for table in (trials, changed))
+    pd.testing.assert_frame_equal(first.parameters(), second.parameters())
+    np.testing.assert_array_equal(first.predicted(first.rules[MODELS[0]]), second.predicted(first.rules[MODELS[0]]))
+
+
+@pytest.mark.parametrize("model", MODELS[:2])
+def test_simulated_people_give_back_their_parameters_and_strategy(model, fitted, bank):
+    again = fit_individuals(bank, simulate_people(fitted, model, fitted.trials, bank), MODELS, 4, Variant())
+    assert compare(again.family(), seed=0)["model"][0] == model
+    true, found = (fit.parameters().query("model == @model", local_dict={"model": model}) for fit in (fitted, again))
+    for kind in ("noise_", "bias_", "criterion_", "step_time"):
+        rows = true["parameter"].str.startswith(kind)
+        assert true["estimate"][rows].corr(found["estimate"][rows]) > 0.85, kind
+    assert true["estimate"].between(found["ci_low"], found["ci_high"]).mean() > 0.85
+
+
+def test_slopes_equal_differences(fitted):
+    observer = fitted.people[0].choices.observer
+    likelihood, x = _Likelihood(fitted.group, fitted.design.take(fitted.rows["1"]), 0), observer.traits.joined() + 0.1
+
+    def at(point):
+        return likelihood(replace(observer, traits=observer.traits.split(point)))
+
+    differences = [(at(x + step)[0] - at(x - step)[0]) / 0.004 for step in 0.002 * np.eye(len(x))]
+    np.testing.assert_allclose(at(x)[1].sum(axis=0), differences, rtol=0.01, atol=0.1)
+
+
+def test_predictions_follow_each_persons_means(fitted):
+    accuracy, (errors, correct) = fitted.predicted("accuracy"), fitted.predicted(fitted.rules[MODELS[0]]).T
+    predicted = pd.DataFrame({"correct": accuracy, "confidence": errors + accuracy * (correct - errors)})
+    by = fitted.trials["participant"]
+    difference = predicted.groupby(by).mean() - fitted.trials[list(predicted)].groupby(by).mean()
+    assert (difference.abs().max() < [0.05, 0.12]).all()
+
+
+def test_a_short_file_without_rts_or_conditions_is_fitted(dataset):
+    trials = people(dataset, 1)[::12].drop(columns=["rt", "difficulty", "instruction"])
+    result = analyse(replace(dataset, trials=trials), Settings(("individual:BCH", "individual:ProbAvgRes")))
+    assert result.fits["aic"].nunique() == 1
+    assert {name.split("_")[0] for name in result.parameters["parameter"]} == {
+        "noise",
+        "bias",
+        "lapse",
+        "criterion",
+        "readout",
+    }
+
+
+def test_the_ranking_is_repeated_under_other_settings(dataset, monkeypatch):
+    monkeypatch.setattr(robustness, "cached_bank", lambda *args: cached_bank(*args[:2], replace(args[2], trials=960)))
+    table = analyse(replace(dataset, trials=people(dataset, 1)), Settings(tuple(MODELS), robustness=True)).robustness
+    assert table.groupby("variant")["mean_aic"].min().nunique() == 7
+
+
+def test_the_manuals_own_strategy_runs(human_file, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "individual.md").read_text("utf-8")
+    pd.read_csv(human_file).query("subject == 1").to_csv(tmp_path / "behavioral_data.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    try:
+        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    finally:
+        STRATEGIES.pop("BiasAware", None)
+    assert names["result"].comparison["mean_aic"].nunique() == 2
+
+
+def test_the_paper_has_every_figure_with_its_table(dataset, howsure, tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "N_FOLDS", 2)
+    write_analyses(replace(dataset, trials=people(dataset, 12)), out := tmp_path / "paper", Settings())
+    figures = list(out.glob("*.pdf"))
+    assert len(figures) == 16
+    assert all(path.with_suffix(kind).stat().st_size for path in figures for kind in (".svg", ".png", ".csv"))
+    effects = pd.read_csv(out / "signatures.csv").query("source == 'RTNet'")
+    assert set(effects["df"]) == {59}
+    assert ((effects["t"] > 0) & (effects["p"] < 0.05)).all()
+    r = (
+        pd.read_csv(out / "images.csv")
+        .query("scope == 'within condition'")
+        .groupby("measure")[["model", "ceiling"]]
+        .mean()
+    )
+    assert (r > 0.1).all(axis=None)
+    assert pd.read_csv(out / "mixed_models.csv")["r"].min() > 0.6
+    assert "may be yours" in howsure.refusal("paper", "--out", tmp_path)
