@@ -13,7 +13,6 @@ from .settings import SDT, Settings, family_of
 from .strategies import STRATEGIES
 from .strategies.fitting import GroupModel
 
-
 UNSEEN_LEVEL = "held-out trials have a difficulty that no fitted trial has"
 
 
