@@ -89,8 +89,16 @@ class RTNet(nn.Module):
     def see(self, images: Tensor, noise: float | Tensor, generator: torch.Generator) -> Gaussian:
         """The first dense layer's distribution, which is the same at every step of a trial."""
         whole = torch.is_grad_enabled() or images.is_cuda
-        batches = [images] if whole else images.split(self.layout.trunk_batch)
-        return self.dense[0](torch.cat([self.trunk(self.noisy(few, noise, generator)).flatten(1) for few in batches]))
+        size = len(images) if whole else self.layout.trunk_batch
+        levels = (
+            torch.as_tensor(noise, dtype=torch.float32, device=images.device)
+            .reshape(-1, 1, 1, 1)
+            .expand(len(images), 1, 1, 1)
+        )
+        batches = zip(images.split(size), levels.split(size), strict=True)
+        return self.dense[0](
+            torch.cat([self.trunk(self.noisy(few, level, generator)).flatten(1) for few, level in batches])
+        )
 
     def step(self, first: Gaussian, generator: torch.Generator) -> Tensor:
         """One sample of the logits, with fresh weights and fresh dropout."""
@@ -123,12 +131,19 @@ class RTNet(nn.Module):
 
     @torch.inference_mode()
     def decide_at(
-        self, images: np.ndarray, noise: float, thresholds: Sequence[float], max_steps: int | None = None, seed: int = 0
+        self,
+        images: np.ndarray,
+        noise: float | np.ndarray,
+        thresholds: Sequence[float],
+        max_steps: int | None = None,
+        seed: int = 0,
     ) -> Decisions:
-        """Like `decide`, with one run of evidence for each image serving all the thresholds."""
+        """Like `decide`, with one run of evidence serving all the thresholds. Each image may have its own noise."""
         if images.dtype != np.uint8 or images.ndim != 3 or images.shape[1] != images.shape[2] or not images.size:
             raise ValueError(f"Images must be uint8 of shape (n, side, side), not {images.dtype} {images.shape}.")
-        if not 0 <= noise < math.inf or not all(0 < threshold < math.inf for threshold in thresholds):
+        if not (np.isfinite(noise) & (noise >= 0)).all() or not all(
+            0 < threshold < math.inf for threshold in thresholds
+        ):
             raise ValueError(f"Noise must be 0 or more and thresholds above 0, not {noise} and {thresholds}.")
         if max_steps is None:
             # Softmax outputs sum to 1, so the leader gains at least its share at each step.
@@ -137,8 +152,10 @@ class RTNet(nn.Module):
             raise ValueError(f"max_steps must be 1 or more, not {max_steps}.")
         generator = torch.Generator(self.device).manual_seed(seed)
         batches = [
-            self._accumulate(self.see(batch.to(self.device), noise, generator), thresholds, max_steps, generator)
-            for batch in torch.tensor(images).split(BATCH)
+            self._accumulate(self.see(batch.to(self.device), levels, generator), thresholds, max_steps, generator)
+            for batch, levels in zip(
+                torch.tensor(images).split(BATCH), torch.tensor(noise).expand(len(images)).split(BATCH), strict=True
+            )
         ]
         return Decisions(*(np.concatenate(part, axis=1) for part in zip(*batches, strict=True)))
 

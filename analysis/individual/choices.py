@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..sdt.newton import Bounds, Score, maximise
 from .evidence import Blend, Trials
 from .group import BIAS_SD, LAPSE_LOGIT, LAPSE_RT_SCATTER, LAPSE_SD, THRESHOLD, Group
 
+Gathered = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 RT_DF = 5  # log RT has t-distributed scatter, so that an untrimmed outlier does little
 _LOG_T = -0.9686195890547242  # the log density of that t at 0
 CAUTION = {"speed": -0.5, "accuracy": 0.5}  # times the log of the thresholds' ratio
@@ -165,13 +165,17 @@ class _Likelihood:
         self._group, self._trials, self._conditions = group, trials, trials.conditions()
         self._log_rt = trials.log_rt - group.key_times[trials.response]
         self._lapsed = _t_density(self._log_rt - usual, LAPSE_RT_SCATTER)[0] / len(group.bias)
-        self._gathered = lru_cache(2 * len(self._conditions))(self._gather)
+        self._last: dict[int, tuple[tuple[int, int], Gathered]] = {}
 
-    def _gather(self, condition: int, noise: int, threshold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        rows = self._conditions[condition][2]
-        odds, steps = _runs(self._group, noise, threshold, self._trials.image[rows])
-        width, at = int(steps.max()) + 1, np.arange(len(rows))
-        return odds, odds[at, :, self._trials.response[rows]], steps + width * at[:, None], width
+    def _gathered(self, condition: int, noise: int, threshold: int) -> Gathered:
+        """The runs' odds, those of the response, and each run's place in a table of [trial, steps], with its width."""
+        if condition not in self._last or self._last[condition][0] != (noise, threshold):
+            rows = self._conditions[condition][2]
+            odds, steps = _runs(self._group, noise, threshold, self._trials.image[rows])
+            width, at = int(steps.max()) + 1, np.arange(len(rows))
+            gathered = odds, odds[at, :, self._trials.response[rows]], steps + width * at[:, None], width
+            self._last[condition] = (noise, threshold), gathered
+        return self._last[condition][1]
 
     def __call__(self, observer: Observer) -> tuple[float, np.ndarray]:
         traits, trials, total = observer.traits, self._trials, 0.0

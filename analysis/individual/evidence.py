@@ -1,7 +1,6 @@
 """A bank's trials as strengths of evidence, at any noise level and threshold between those of its grid."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,9 +32,8 @@ class Blend(NamedTuple):
 class Evidence:
     def __init__(self, bank: Bank) -> None:
         self.bank, self.n_options = bank, bank.evidence.shape[-1]
-        self.strengths = cache(self._strengths)
 
-    def _strengths(self, noise: int, threshold: int) -> np.ndarray:
+    def strengths(self, noise: int, threshold: int) -> np.ndarray:
         """[image, run, option], on a log scale and centred."""
         mean = self.bank.evidence[noise, threshold].astype(np.float32) / self.bank.steps[noise, threshold][..., None]
         strengths = np.log(mean + FLOOR) if self.bank.grid.summed == "softmax" else mean

@@ -29,17 +29,20 @@ class Group:
         self._threshold = int(np.abs(np.log(np.array(evidence.bank.grid.thresholds) / THRESHOLD)).argmin())
         self.mixing, self.bias, self.noise = self._fit_choices(trials, gain, mix)
         self.key_times = self._fit_keys(trials, person)
-        self.odds = cache(self._odds)
+        self._odds: dict[tuple[int, int], np.ndarray] = {}
 
     def on(self, bank: Bank) -> "Group":
         """The same parameters, with another bank of the same images."""
         other = copy(self)
-        other.evidence, other.odds = Evidence(bank), cache(other._odds)
+        other.evidence, other._odds = Evidence(bank), {}
         return other
 
-    def _odds(self, noise: int, threshold: int) -> np.ndarray:
+    def odds(self, noise: int, threshold: int) -> np.ndarray:
         """Of each option, before a person's biases: [image, run, option]."""
-        return np.exp((self.evidence.strengths(noise, threshold) @ self.mixing.astype(np.float32)).clip(-30, 30))
+        if (noise, threshold) not in self._odds:
+            mixed = self.evidence.strengths(noise, threshold) @ self.mixing.astype(np.float32)
+            self._odds[noise, threshold] = np.exp(mixed.clip(-30, 30))
+        return self._odds[noise, threshold]
 
     def _fit_choices(self, trials: Trials, gain: float, mix: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The matrix, with the biases and the noise positions at which each person's search starts."""
