@@ -146,8 +146,15 @@ class Individuals:
         found += zip(
             ("non_decision_time", "step_time", "rt_scatter"), traits.timing, errors.timing, [np.exp] * 3, strict=True
         )
-        names = [*(f"criterion_{k + 1}" for k in range(len(fit.x) - 2)), "speed_shift", "readout_noise"]
-        found += zip(names, fit.x, fit.errors, [None] * (len(names) - 1) + [np.exp], strict=True)
+        names = [*(f"criterion_{k + 1}" for k in range(len(fit.criteria))), "speed_shift"]
+        names += [*(f"shift_{k + 1}" for k in self.options.argsort()), "readout_noise"]
+        found += zip(
+            names,
+            [*fit.criteria, *fit.shifts, fit.log_noise],
+            fit.errors,
+            [None] * (len(names) - 1) + [np.exp],
+            strict=True,
+        )
         for name, value, error, scale in found:
             if np.isfinite(error):
                 estimate, *limits = (scale or np.array)(value + error * _ENDS).tolist()
@@ -180,9 +187,9 @@ class Individuals:
 
 
 def _n_parameters(person: Person, rule: Rule) -> int:
-    """Of choice and rating. One bias is fixed by the others."""
+    """Of choice and rating. One bias and one shift are fixed by the others."""
     errors = np.concatenate([*person.choices.errors[:-1], person.ratings[rule].errors])
-    return int(np.isfinite(errors).sum()) - 1
+    return int(np.isfinite(errors).sum()) - 2
 
 
 def fit_individuals(
@@ -228,11 +235,9 @@ def _fit_person(
     predicted: dict[Any, np.ndarray] = {"accuracy": accuracy, "rt": np.exp(log_rt).mean(axis=1)}
     for rule in rules:
         free, given = decisions.scores(rule)
-        ratings[rule] = fit_ratings(
-            given[fitted], trials.rating[fitted], hurry[fitted], decisions.lapsed[fitted], n_ratings
-        )
-        rated[rule] = ratings[rule].probabilities(given, hurry, decisions.lapsed)[trials.rating, np.arange(len(trials))]
-        means = 1 + ratings[rule].above(free, hurry).sum(axis=0)
+        ratings[rule] = fit_ratings(given[fitted], trials.take(fitted), decisions.lapsed[fitted], n_ratings, n)
+        rated[rule] = ratings[rule].probabilities(given, trials, decisions.lapsed)
+        means = 1 + ratings[rule].above(free, hurry, decisions.choice).sum(axis=0)
         outcomes = []
         for drawn, share, guessed in ((~right, 1 - accuracy, 1 - 1 / n), (right, accuracy, 1 / n)):
             # A trial with no draw of an outcome takes the person's mean for it.

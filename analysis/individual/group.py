@@ -5,6 +5,7 @@ No parameter belongs to an image or a person.
 
 from copy import copy
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,12 +14,21 @@ from ...model import Bank
 from .evidence import Blend, Evidence, Trials
 
 MIXING_SD = 0.15  # of the normal prior on each entry's departure from a multiple of the identity
+
 GAIN = 1.5  # that multiple. It trades off against the noise, so it is fixed
-BIAS_SD = 0.7
-LAPSE_LOGIT, LAPSE_SD = -4.0, 1.5
+BIAS_SD = 0.45
+LAPSE_LOGIT, LAPSE_SD = -3.5, 1.0
 LAPSE_RT_SCATTER = 0.5  # of log RT, around the person's median
 THRESHOLD = 3.5  # the geometric mean of a person's two
 KEY_PRIOR = 20  # trials' worth of belief that keys take equally long
+
+
+class Shared(NamedTuple):
+    mixing: np.ndarray  # [strength, option]
+
+    bias: np.ndarray  # this and the rest are where each person's search starts
+    lapse: np.ndarray
+    noise: np.ndarray
 
 
 class Group:
@@ -27,7 +37,7 @@ class Group:
     ) -> None:
         self.evidence = evidence
         self._threshold = int(np.abs(np.log(np.array(evidence.bank.grid.thresholds) / THRESHOLD)).argmin())
-        self.mixing, self.bias, self.noise = self._fit_choices(trials, gain, mix)
+        self.mixing, self.bias, _, self.noise = self._fit_choices(trials, gain, mix)
         self.key_times = self._fit_keys(trials, person)
         self._odds: dict[tuple[int, int], np.ndarray] = {}
 
@@ -44,18 +54,28 @@ class Group:
             self._odds[noise, threshold] = np.exp(mixed.clip(-30, 30))
         return self._odds[noise, threshold]
 
-    def _fit_choices(self, trials: Trials, gain: float, mix: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The matrix, with the biases and the noise positions at which each person's search starts."""
+    def _fit_choices(self, trials: Trials, gain: float, mix: bool) -> Shared:
         from scipy.optimize import minimize  # slow to import
 
         n, size, levels = self.evidence.n_options, len(self.evidence.bank.grid.noise), len(trials.difficulties)
         counts = np.zeros((levels, len(self.evidence.bank.images), n))
         np.add.at(counts, (trials.difficulty, trials.image, trials.response), 1)
-        shown = [np.flatnonzero(table.any(axis=1)) for table in counts]
-        centre = np.r_[np.zeros(n * n + n), LAPSE_LOGIT, np.full(levels, size / 4)]
-        sd = np.r_[np.full(n * n, MIXING_SD), np.full(n, BIAS_SD), LAPSE_SD, np.full(levels, size / 2)]
-        # In these units the curvature is about the same in every direction.
-        unit = (1 / sd**2 + len(trials) * np.r_[np.full(n * n + n, 0.05), 0.003, np.full(levels, 0.01)]) ** -0.5
+        shown, centring = [np.flatnonzero(table.any(axis=1)) for table in counts], np.eye(n) - 1 / n
+        shapes = Shared(*map(np.empty, [(n, n), n, 1, levels]))
+
+        def filled(*values: float) -> np.ndarray:
+            return np.repeat(values, [part.size for part in shapes])
+
+        def split(x: np.ndarray) -> Shared:
+            parts = np.split(x, np.cumsum([part.size for part in shapes])[:-1])
+            return Shared(*(part.reshape(like.shape) for part, like in zip(parts, shapes, strict=True)))
+
+        def without_gain(matrix: np.ndarray) -> np.ndarray:
+            return matrix - centring * (matrix * centring).sum() / (n - 1)
+
+        def unpack(x: np.ndarray) -> Shared:
+            found = split(x)
+            return found._replace(mixing=gain * np.eye(n) + without_gain(found.mixing))
 
         @cache
         def strengths(level: int, first: int) -> np.ndarray:
@@ -63,21 +83,19 @@ class Group:
             parts = [self.evidence.strengths(first + k, self._threshold)[shown[level]] for k in range(3)]
             return np.ascontiguousarray(np.concatenate(parts, axis=1).transpose(2, 0, 1))
 
-        def without_gain(matrix: np.ndarray) -> np.ndarray:
-            centring = np.eye(n) - 1 / n
-            return matrix - centring * (matrix * centring).sum() / (n - 1)
-
-        def unpack(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            return gain * np.eye(n) + without_gain(x[: n * n].reshape(n, n)), x[n * n : n * n + n], x[-levels:]
+        centre, sd = filled(0, 0, LAPSE_LOGIT, size / 4), filled(MIXING_SD, 2 * BIAS_SD, LAPSE_SD, size / 2)
+        # In these units the curvature is about the same in every direction.
+        unit = (1 / sd**2 + len(trials) * filled(0.05, 0.05, 0.003, 0.01)) ** -0.5
 
         def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            (mixing, bias, noise), lapse = unpack(x := scaled * unit), expit(scaled[-levels - 1] * unit[-levels - 1])
-            value, gradient = -(((x - centre) / sd) ** 2).sum() / 2, (centre - x) / sd**2
+            value, gradient = -((((x := scaled * unit) - centre) / sd) ** 2).sum() / 2, (centre - x) / sd**2
+            shared, by = unpack(x), split(gradient)
+            lapse = expit(shared.lapse[0])
             for level, images in enumerate(shown):
-                blend = Blend.at(noise[level], size)
+                blend = Blend.at(shared.noise[level], size)
                 f = strengths(level, int(blend.points[0]))
-                u = mixing.T.astype(np.float32) @ f.reshape(n, -1) + bias[:, None].astype(np.float32)
-                p = np.exp(u.clip(-30, 30)).reshape(f.shape)
+                u = (shared.mixing.T.astype(np.float32) @ f.reshape(n, -1)).reshape(f.shape)
+                p = np.exp((u + shared.bias[:, None, None].astype(np.float32)).clip(-30, 30))
                 p /= p.sum(axis=0)
                 means = p.reshape(n, len(images), 3, f.shape[2] // 3).mean(axis=3, dtype=float)
                 chosen = (1 - lapse) * (decided := means @ blend.weights) + lapse / n
@@ -85,17 +103,16 @@ class Group:
                 value += (counts[level, images].T * np.log(chosen)).sum()
                 pull = ((1 - lapse) * per_p[..., None]).astype(np.float32)
                 weights = (blend.weights * 3 / f.shape[2]).repeat(f.shape[2] // 3).astype(np.float32)
-                by_u = (p * (pull - (p * pull).sum(axis=0)) * weights).reshape(n, -1)
-                by_mixing = without_gain(f.reshape(n, -1) @ by_u.T)
-                gradient[: n * n + n] += np.r_[by_mixing.ravel(), by_u.sum(axis=1)]
-                gradient[n * n + n] += lapse * (1 - lapse) * (per_p * (1 / n - decided)).sum()
-                gradient[level - levels] += (1 - lapse) * (per_p * (means @ blend.slopes)).sum()
+                by_u = p * (pull - (p * pull).sum(axis=0)) * weights
+                by.mixing[:] += without_gain(f.reshape(n, -1) @ by_u.reshape(n, -1).T)
+                by.bias[:] += by_u.sum(axis=(1, 2))
+                by.lapse[:] += lapse * (1 - lapse) * (per_p * (1 / n - decided)).sum()
+                by.noise[level] += (1 - lapse) * (per_p * (means @ blend.slopes)).sum()
             return -value, -gradient * unit
 
-        reach = np.r_[np.full(n * n, 5.0 * mix), np.full(n + 1, 10)]
-        lower, upper = np.r_[-reach, np.full(levels, 0.5)], np.r_[reach, np.full(levels, size - 1.5)]
+        lower, upper = filled(-5 * mix, -10, -10, 0.5), filled(5 * mix, 10, 10, size - 1.5)
         limits = list(zip(lower / unit, upper / unit, strict=True))
-        found = minimize(cost, centre / unit, jac=True, method="L-BFGS-B", bounds=limits, options={"ftol": 3e-7})
+        found = minimize(cost, centre / unit, jac=True, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-6})
         return unpack(found.x * unit)
 
     def _fit_keys(self, trials: Trials, person: np.ndarray) -> np.ndarray:

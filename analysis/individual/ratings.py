@@ -10,12 +10,13 @@ from ..sdt.jets import density
 from ..sdt.newton import Bounds, Score, maximise
 from ..strategies.posterior import normal_log_densities
 from ..strategies.rules import Options, Readout, Rule
-from .choices import Draws, Observer
+from .choices import CAUTION, Draws, Observer
 from .evidence import Trials
 
 N_DRAWS = 48  # for each trial
 CRITERION_SD = 3.0  # of the weak priors
 SHIFT_SD = 0.5
+RESPONSE_SD = 0.3
 NOISE_SD = 1.0  # of the log of the read-out noise, around 0
 _QUANTILES = ndtr(_SCORES := np.linspace(-3.5, 3.5, 141))
 
@@ -63,59 +64,57 @@ def _moments(evidence: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @dataclass(frozen=True)
 class RatingFit:
-    x: np.ndarray  # the criteria, their shift under the speed instruction, and the log of the read-out noise
-    errors: np.ndarray  # NaN for a parameter that is held
+    criteria: np.ndarray
+    shifts: np.ndarray  # of all criteria: under the speed instruction, and then after each response
+    log_noise: float
+    errors: np.ndarray  # of all those in turn; NaN for one that is held
 
-    def above(self, scores: np.ndarray, hurried: np.ndarray) -> np.ndarray:
+    def above(self, scores: np.ndarray, hurry: np.ndarray, choice: np.ndarray) -> np.ndarray:
         """Each draw's probability of a rating above each criterion, [criterion, trial, draw]."""
-        return ndtr(_distances(self.x, scores, hurried))
+        moved = scores - (self.shifts[0] * hurry[:, None] + self.shifts[1:][choice]).astype(np.float32)
+        return ndtr((moved - self.criteria[:, None, None].astype(np.float32)) * np.float32(np.exp(-self.log_noise)))
 
-    def probabilities(self, scores: np.ndarray, hurried: np.ndarray, lapsed: np.ndarray) -> np.ndarray:
-        """[rating, trial]."""
-        cells = -np.diff(self.above(scores, hurried).mean(axis=2, dtype=float), axis=0, prepend=1, append=0)
-        return (1 - lapsed) * cells.clip(0) + lapsed / len(cells)
-
-
-def _distances(x: np.ndarray, scores: np.ndarray, hurried: np.ndarray) -> np.ndarray:
-    criteria = x[:-2, None] + x[-2] * hurried
-    return (scores - criteria[..., None].astype(np.float32)) * np.float32(np.exp(-x[-1]))
+    def probabilities(self, scores: np.ndarray, trials: Trials, lapsed: np.ndarray) -> np.ndarray:
+        """Of each trial's rating, from the scores of draws that end in its response."""
+        above = self.above(scores, hurried(trials), trials.response[:, None]).mean(axis=2, dtype=float)
+        cells = -np.diff(above, axis=0, prepend=1, append=0)
+        return (1 - lapsed) * cells[trials.rating, np.arange(len(trials))].clip(0) + lapsed / len(cells)
 
 
 def hurried(trials: Trials) -> np.ndarray:
-    """1/2 under the speed instruction and -1/2 under the accuracy one, if there are both."""
-    both = len(np.unique(trials.instruction)) > 1
-    return (np.array(trials.instructions) == "speed")[trials.instruction] - 0.5 if both else np.zeros(len(trials))
+    """1/2 under the speed instruction and -1/2 under the accuracy one."""
+    return -np.array([CAUTION.get(name, 0) for name in trials.instructions])[trials.instruction]
 
 
-def fit_ratings(
-    scores: np.ndarray, rating: np.ndarray, hurry: np.ndarray, lapsed: np.ndarray, n_ratings: int
-) -> RatingFit:
+def fit_ratings(scores: np.ndarray, trials: Trials, lapsed: np.ndarray, n_ratings: int, n_options: int) -> RatingFit:
     """From the scores of the draws that end in each trial's response."""
-    k, rows = n_ratings - 1, np.arange(len(rating))
-    cumulate = np.eye(k + 2)
+    k, rows, rating = n_ratings - 1, np.arange(len(trials)), trials.rating
+    both = len(np.unique(trials.instruction)) > 1
+    causes = np.column_stack([hurried(trials) * both, np.eye(n_options)[trials.response] - 1 / n_options])
+    precision = np.r_[np.full(k, CRITERION_SD), SHIFT_SD, np.full(n_options, RESPONSE_SD), NOISE_SD] ** -2.0
+    cumulate = np.eye(len(precision))
     cumulate[:k, :k] = np.tri(k)  # the search moves the first criterion and the steps between them
-    precision = np.r_[np.full(k, CRITERION_SD), SHIFT_SD, NOISE_SD] ** -2.0
 
     def score(point: np.ndarray, _: object = None) -> Score:
         x = cumulate @ point[0]
-        noise = np.exp(x[-1])
-        edges = np.r_[-1e3, x[:k], 1e3][[rating, rating + 1]] + x[k] * hurry
+        noise, edges = np.exp(x[-1]), np.r_[-1e3, x[:k], 1e3][[rating, rating + 1]] + causes @ x[k:-1]
         z = ((scores - edges[..., None].astype(np.float32)) / np.float32(noise)).clip(-12, 12)
         at = density(z)
         tails, by_edge, by_noise = (part.mean(axis=2, dtype=float) for part in (ndtr(z), at / -noise, -at * z))
         p = (1 - lapsed) * (tails[0] - tails[1]) + lapsed / n_ratings
-        slopes = np.zeros((len(rows), k + 4))  # with the two outer edges first and last among the criteria
-        slopes[rows, rating], slopes[rows, rating + 1] = by_edge[0], -by_edge[1]
-        slopes[:, -2], slopes[:, -1] = hurry * (by_edge[0] - by_edge[1]), by_noise[0] - by_noise[1]
-        slopes = np.delete(slopes, [0, k + 1], axis=1) * ((1 - lapsed) / p)[:, None]
+        by_criterion = np.zeros((len(rows), k + 2))  # with the two outer edges
+        by_criterion[rows, rating], by_criterion[rows, rating + 1] = by_edge[0], -by_edge[1]
+        slopes = [by_criterion[:, 1:-1], causes * (by_edge[0] - by_edge[1])[:, None], by_noise[0] - by_noise[1]]
+        slopes = np.column_stack(slopes) * ((1 - lapsed) / p)[:, None]
         gradient, hessian = slopes.sum(axis=0) - precision * x, -slopes.T @ slopes - np.diag(precision)
         parts = np.log(p).sum() - precision @ x**2 / 2, gradient @ cumulate, cumulate.T @ hessian @ cumulate
         return Score(point, *(np.array(part)[None] for part in parts))
 
     shares = (np.bincount(rating, minlength=n_ratings) + 0.5).cumsum()
-    start = np.r_[np.diff(np.sqrt(2) * ndtri(shares[:-1] / shares[-1]), prepend=0), 0, 0][None]
-    shift = 10.0 * hurry.any()
-    lower, upper = np.r_[-30, np.full(k - 1, 1e-4), -shift, -2.5], np.r_[np.full(k, 30), shift, 3]
-    best = maximise(score, score(start), Bounds(lower[None], upper[None], (lower > 0)[None]), 60, 0.005)[0]
-    variance = (cumulate @ np.linalg.inv(-best.hessian[0]) @ cumulate.T).diagonal()
-    return RatingFit(cumulate @ best.x[0], np.where(upper > lower, np.sqrt(variance), np.nan))
+    start = np.r_[np.diff(np.sqrt(2) * ndtri(shares[:-1] / shares[-1]), prepend=0), np.zeros(n_options + 2)][None]
+    lower = np.r_[-30, np.full(k - 1, 1e-4), np.full(n_options + 1, -10), -2.5]
+    limits = Bounds(lower[None], np.r_[np.full(len(lower) - 1, 30), 3][None], (lower > 0)[None])
+    best = maximise(score, score(start), limits, 60, 0.005)[0]
+    x, errors = cumulate @ best.x[0], np.sqrt((cumulate @ np.linalg.inv(-best.hessian[0]) @ cumulate.T).diagonal())
+    errors[k] = errors[k] if both else np.nan
+    return RatingFit(x[:k], x[k:-1], x[-1], errors)

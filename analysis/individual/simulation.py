@@ -24,7 +24,7 @@ def simulate_people(fitted: Individuals, model: str, design: pd.DataFrame, bank:
             Decisions.of(observer, trials, int(rng.integers(2**32))),
             (np.arange(n), rng.integers(N_DRAWS, size=n)),
         )
-        above = fit.above(decisions.scores(rule)[0], hurried(trials))[:, *one]
+        above = fit.above(decisions.scores(rule)[0], hurried(trials), decisions.choice)[:, *one]
         lapsed, scatter = rng.random(n) < decisions.lapse, rng.standard_t(RT_DF, n)
         choice = np.where(lapsed, rng.integers(len(stimuli), size=n), decisions.choice[one])
         log_rt = observer.mean_log_rt(decisions.free.steps[one]) + np.exp(observer.traits.timing[2]) * scatter
