@@ -13,6 +13,7 @@ from ..strategies.rules import Options, Readout, Rule
 from .choices import CAUTION, Draws, Observer
 from .evidence import Trials
 
+SLIP = 0.03  # the probability of a random rating after a choice that was no lapse
 N_DRAWS = 48  # for each trial
 CRITERION_SD = 3.0  # of the weak priors
 SHIFT_SD = 0.5
@@ -72,7 +73,9 @@ class RatingFit:
     def above(self, scores: np.ndarray, hurry: np.ndarray, choice: np.ndarray) -> np.ndarray:
         """Each draw's probability of a rating above each criterion, [criterion, trial, draw]."""
         moved = scores - (self.shifts[0] * hurry[:, None] + self.shifts[1:][choice]).astype(np.float32)
-        return ndtr((moved - self.criteria[:, None, None].astype(np.float32)) * np.float32(np.exp(-self.log_noise)))
+        above = ndtr((moved - self.criteria[:, None, None].astype(np.float32)) * np.float32(np.exp(-self.log_noise)))
+        slipped = np.linspace(1, 0, len(above) + 2, dtype=np.float32)[1:-1, None, None]
+        return (1 - SLIP) * above + SLIP * slipped
 
     def probabilities(self, scores: np.ndarray, trials: Trials, lapsed: np.ndarray) -> np.ndarray:
         """Of each trial's rating, from the scores of draws that end in its response."""
@@ -89,6 +92,7 @@ def hurried(trials: Trials) -> np.ndarray:
 def fit_ratings(scores: np.ndarray, trials: Trials, lapsed: np.ndarray, n_ratings: int, n_options: int) -> RatingFit:
     """From the scores of the draws that end in each trial's response."""
     k, rows, rating = n_ratings - 1, np.arange(len(trials)), trials.rating
+    lapsed = lapsed + SLIP * (1 - lapsed)
     both = len(np.unique(trials.instruction)) > 1
     causes = np.column_stack([hurried(trials) * both, np.eye(n_options)[trials.response] - 1 / n_options])
     precision = np.r_[np.full(k, CRITERION_SD), SHIFT_SD, np.full(n_options, RESPONSE_SD), NOISE_SD] ** -2.0

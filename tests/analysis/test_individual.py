@@ -39,10 +39,10 @@ def fitted(dataset, bank):
     return fit_individuals(bank, people(dataset, 15), MODELS, 4, Variant())
 
 
-def test_second_showings_cost_less_than_under_the_best_look_up_tables(dataset):
+def test_second_showings_cost_less_than_under_tables_of_each_persons_own_answers(dataset):
     fits = analyse(dataset, Settings(("individual:Top2Diff",), "shekhar2025", held_out=("repeat", "1"))).fits
     assert fits["n_held_out"].sum() == 27_778
-    assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.79
+    assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.058 + 0.817  # the tables' costs for choice and rating
 
 
 def test_nothing_is_learned_from_held_out_responses(dataset, bank):
