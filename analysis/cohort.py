@@ -13,7 +13,8 @@ from .comparison import compare
 from .counts import Tally, obstacle
 from .families import Family, fit_ratings, fit_strategies
 from .groups import hierarchical, summary
-from .individual.fitting import Variant, fit_individuals
+from .individual.fitting import fit_individuals
+from .individual.person import Variant
 from .individual.robustness import robustness
 from .predictions import mean_ratings, rating_shares, roc_table
 from .sdt import GroupRatio
@@ -105,10 +106,8 @@ def _fit(
             tables["matching"] = group.matching()
             predicted.append(group.predict(people[able], {model: fit.vector for model, fit in family.fits.items()}))
         elif name == "individual":
-            rows = trials["participant"].isin(people[able]).to_numpy()
-            rows = np.flatnonzero(rows)[
-                positions(trials["participant"][rows], people[able].tolist()).argsort(kind="stable")
-            ]
+            rank = positions(trials["participant"], people[able].tolist())  # -1 for anyone else
+            rows = rank.argsort(kind="stable")[np.sum(rank < 0) :]
             variant = Variant(settings.thresholds, seed=settings.seed)
             fitted = fit_individuals(fitter().bank, trials.iloc[rows], models, counts.shape[-1], variant, held[rows])
             done.append(fitted.family())

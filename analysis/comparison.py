@@ -14,7 +14,11 @@ N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
 # One step on RTNet's grid of thresholds can move close rivals' mean AIC by about 5. A parameter costs 2.
 MIN_DIFFERENCE = {"strategies": 5.0, "individual": 2.0, "sdt": 2.0, "nchoice": 2.0}
-_OPENINGS = {"individual": "With RTNet fitted to each person", "nchoice": "By signal detection"}
+_OPENINGS = {
+    "strategies": "By the paper's procedure",
+    "individual": "With RTNet fitted to each person",
+    "nchoice": "By signal detection",
+}
 _SAME = 1e-4  # scores nearer than this differ only by where a search stopped
 
 

@@ -15,7 +15,8 @@ from tqdm import tqdm
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.comparison import compare, rivals_not_ruled_out
 from howsure.analysis.exclusions import exclude, load_rules
-from howsure.analysis.individual.fitting import Variant, fit_individuals
+from howsure.analysis.individual.fitting import fit_individuals
+from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
 from howsure.model import Ensemble, Grid, cached_bank
 

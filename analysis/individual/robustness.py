@@ -9,7 +9,8 @@ from tqdm import tqdm
 
 from ...model import SUMMED, Bank, Ensemble, cached_bank
 from ..comparison import compare
-from .fitting import Variant, fit_individuals
+from .fitting import fit_individuals
+from .person import Variant
 
 
 def robustness(

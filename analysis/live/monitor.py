@@ -13,7 +13,8 @@ from ...trials.dataset import trial_table
 from ..comparison import compare
 from ..counts import Tally, counts_of, obstacle
 from ..families import Family, fit_ratings, fit_strategies
-from ..individual.fitting import Variant, fit_individuals
+from ..individual.fitting import fit_individuals
+from ..individual.person import Variant
 from ..individual.pictures import picture_numbers
 from ..sensitivity import sensitivity
 from ..settings import Settings

@@ -85,7 +85,7 @@ def signature_figure(table: pd.DataFrame) -> Figure:
     axes.set_xscale("symlog", linthresh=1)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("Cohen's d over people or instances (logarithmic above 1)")
-    axes.legend(frameon=False, loc="center right")
+    axes.legend(frameon=False, loc="right", bbox_to_anchor=(1, 0.68), fontsize=9)
     return figure
 
 

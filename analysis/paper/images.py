@@ -5,7 +5,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from ...model import Bank
-from ..individual.fitting import Variant, fit_individuals
+from ..individual.fitting import fit_individuals
+from ..individual.person import Variant
 
 N_FOLDS = 5
 MEASURES = {"accuracy": "correct", "rt": "rt", "confidence": "confidence"}

@@ -17,7 +17,7 @@ from ..behaviour import BY_STIMULUS, OBSERVED
 from ..exclusions import exclude, load_rules
 from ..figures import PATTERN_FIGURES
 from ..figures.models import aic_figure, pattern_figure
-from ..individual.fitting import Variant
+from ..individual.person import Variant
 from ..output import write_result
 from ..result import Result, analyse
 from ..settings import Settings

@@ -10,7 +10,8 @@ from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.comparison import compare
 from howsure.analysis.individual import robustness
 from howsure.analysis.individual.choices import _Likelihood
-from howsure.analysis.individual.fitting import Variant, fit_individuals
+from howsure.analysis.individual.fitting import fit_individuals
+from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
 from howsure.analysis.paper import images
 from howsure.analysis.paper.study import write_analyses
