@@ -56,6 +56,8 @@ def main(folder: Path) -> None:
     cache = folder / "other-cache"
     measure("fit, 64 people, empty cache", "fit", human_file(), *paper, cache=cache)
     measure("fit, 64 people, cached", "fit", human_file(), *paper, cache=cache, repeats=3)
+    measure("fit, 64 people, individual too", "fit", human_file(), *paper[:2], *out, cache=cache)
+    measure("paper, cached", "paper", "--out", folder / "paper", cache=cache)
     import pandas as pd  # only now, as a child's peak memory starts from its parent's
 
     people = pd.read_csv(human_file())

@@ -28,7 +28,9 @@ def main(n_people: int = 20, n_groups: int = 10, evidence: str = "softmax") -> N
             correct=trials["response"] == trials["stimulus"],
             simulated=True,
         )
-        comparison = analyse(Dataset(trials, [], [], set(trials["image"])), Settings(evidence=evidence)).comparison
+        comparison = analyse(
+            Dataset(trials, [], [], set(trials["image"])), Settings(("strategies",), evidence=evidence)
+        ).comparison
         rows.append(
             (
                 true,

@@ -29,7 +29,8 @@ def main(scratch: Path) -> None:
         changes[f"{name} instances"] = {"ensemble": scratch / name}
     dataset = read_dataset([human_file()])
     results = {
-        label: analyse(dataset, Settings(exclusions="shekhar2025", **change)) for label, change in changes.items()
+        label: analyse(dataset, Settings(("strategies",), exclusions="shekhar2025", **change))
+        for label, change in changes.items()
     }
     table = pd.DataFrame({label: r.comparison.set_index("model")["delta_aic"] for label, r in results.items()}).T
     table["best mean AIC"] = [result.comparison["mean_aic"][0] for result in results.values()]

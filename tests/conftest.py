@@ -64,6 +64,8 @@ def pytest_configure(config):
     os.environ.update(LSLAPICFG=str(scratch / "lsl_api.cfg"), HOME=str(scratch))
     if not hasattr(config, "workerinput"):  # parallel workers share one cache
         os.environ["HOWSURE_CACHE"] = str(scratch / "cache")
+    # Threads that spin while they wait would take the other worker's core.
+    os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_NUM_THREADS="1")
     os.environ.pop("DISPLAY", None)
 
 

@@ -80,13 +80,15 @@ class DigitObserver:
         rng = np.random.default_rng([_SEEDS, self._seed, PHASES.index(planned[0].phase), planned[0].trial])
         choice, steps, evidence = np.zeros(n, int), np.zeros(n), np.zeros((N_DIGITS, n), np.float32)
         instance = rng.integers(len(self._networks), size=n)
-        for rows in trials.groupby([trials["noise_level"], trials["instruction"], instance]).indices.values():
-            first, images = planned[rows[0]], task_digits(trials["image"].to_numpy()[rows]).images
-            noise, threshold = traits.noise_at(first.noise_level), traits.thresholds[first.instruction]
+        images, noise = task_digits(trials["image"]).images, trials["noise_level"].map(traits.noise_at).to_numpy()
+        instruction, names = trials["instruction"].factorize()
+        thresholds = [traits.thresholds[name] for name in names]
+        for rows in trials.groupby(instance).indices.values():
             network, seed = self._networks[instance[rows[0]]], int(rng.integers(_SEEDS))
-            decided = network.decide(images, noise, threshold, seed=seed)
-            choice[rows], steps[rows] = decided.choice, decided.steps
-            evidence[:, rows] = {"softmax": decided.evidence, "logits": decided.logits}[traits.evidence].T
+            decided = network.decide_at(images[rows], noise[rows], thresholds, seed=seed)
+            own = instruction[rows], np.arange(len(rows))
+            choice[rows], steps[rows] = decided.choice[own], decided.steps[own]
+            evidence[:, rows] = {"softmax": decided.evidence, "logits": decided.logits}[traits.evidence][own].T
         rating = 1 + np.searchsorted(self._criteria, self._confidence(evidence, choice), "right")
         lapsed = rng.random(n) < traits.lapse
         return trials.assign(

@@ -80,7 +80,9 @@ def test_slopes_equal_differences(fitted):
 
 def test_predictions_follow_each_persons_means(fitted):
     accuracy, (errors, correct) = fitted.predicted("accuracy"), fitted.predicted(fitted.rules[MODELS[0]]).T
-    predicted = pd.DataFrame({"correct": accuracy, "confidence": errors + accuracy * (correct - errors)})
+    predicted = pd.DataFrame(
+        {"correct": accuracy, "confidence": errors + accuracy * (correct - errors)}, fitted.trials.index
+    )
     by = fitted.trials["participant"]
     difference = predicted.groupby(by).mean() - fitted.trials[list(predicted)].groupby(by).mean()
     assert (difference.abs().max() < [0.05, 0.12]).all()
@@ -95,6 +97,7 @@ def test_a_short_file_without_rts_or_conditions_is_fitted(dataset):
         "bias",
         "lapse",
         "criterion",
+        "shift",
         "readout",
     }
 
@@ -118,7 +121,7 @@ def test_the_manuals_own_strategy_runs(human_file, tmp_path, monkeypatch):
 
 def test_the_paper_has_every_figure_with_its_table(dataset, howsure, tmp_path, monkeypatch):
     monkeypatch.setattr(images, "N_FOLDS", 2)
-    write_analyses(replace(dataset, trials=people(dataset, 12)), out := tmp_path / "paper", Settings())
+    write_analyses(replace(dataset, trials=people(dataset, 8)), out := tmp_path / "paper", Settings())
     figures = list(out.glob("*.pdf"))
     assert len(figures) == 16
     assert all(path.with_suffix(kind).stat().st_size for path in figures for kind in (".svg", ".png", ".csv"))

@@ -50,7 +50,7 @@ def test_posteriors_equal_scipys_normals_on_images_outside_the_task():
     evidence = rng.normal(size=(2, 1, 1, 1500, 8)) @ rng.normal(size=(8, 8)) + 3 * np.eye(8)[labels - 1]
     evidence[1] *= 2
     evidence[:, :, :, ::5] = 1000  # would swamp every normal if the task's images were used
-    moments = EvidenceMoments(Bank(Grid(), images, None, None, evidence), task)
+    moments = EvidenceMoments(Bank(Grid(), images, labels, None, None, evidence), task)
 
     z = rng.normal(size=(8, 30)).astype(np.float32)
     held_out = [evidence[:, 0, 0, (labels == d) & ~np.isin(images, task)].reshape(-1, 8) for d in range(1, 9)]

@@ -1,21 +1,17 @@
 import pandas as pd
-import pytest
 
 from howsure.trials import Start, read_journal
 
 
-@pytest.mark.parametrize("window", [False, True])
-def test_the_demo_goes_from_a_session_to_a_report(window, howsure, tmp_path, request):
-    screen = {"DISPLAY": request.getfixturevalue("display")} if window else {}
-    output = howsure("demo", "--out", tmp_path, HOWSURE_DATA="", **screen)
+def test_the_demo_goes_from_a_window_to_a_report(howsure, display, tmp_path):
+    output = howsure("demo", "--out", tmp_path, HOWSURE_DATA="", DISPLAY=display)
     assert f"Report: {tmp_path / 'report.html'}" in output
     assert pd.read_csv(tmp_path / "fits.csv")["n_trials"].tolist() == [960] * 14
-    if window:
-        records = read_journal(tmp_path / "data" / "demo-1" / "digits.jsonl").records.values()
-        assert [record.screen is not None for record in records if isinstance(record, Start)] == [True, False]
+    records = read_journal(tmp_path / "data" / "demo-1" / "digits.jsonl").records.values()
+    assert [record.screen is not None for record in records if isinstance(record, Start)] == [True, False]
 
 
-def test_the_face_demo_needs_no_photographs_and_says_so(howsure, tmp_path):
+def test_the_face_demo_needs_no_screen_or_photographs_and_says_so(howsure, tmp_path):
     output = howsure("demo", "--task", "faces", "--out", tmp_path, HOWSURE_DATA=str(tmp_path))
     assert "drawings, not photographs" in output
     [person] = pd.read_csv(tmp_path / "participants.csv").itertuples()

@@ -47,7 +47,7 @@ def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_un
     assert re.search(r"p1: trial 960 of 960.*AIC above best: \w+ 0\.0", howsure.finish(monitor))
     howsure.finish(session)
     howsure("fit", tmp_path / "data", "--out", tmp_path / "fit")
-    assert len(tables(tmp_path / "fit")) == 7
+    assert len(tables(tmp_path / "fit")) == 12
     assert tables(tmp_path / "live") == tables(tmp_path / "fit")
 
 
@@ -60,10 +60,13 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
             continue
         if trial.trial == 10:
             assert monitor.update(session).obstacle == "fewer than 50 trials"
+        elif trial.trial == 950:
+            monitor.update(session, wait=True)
         elif trial.trial > 950:
-            scores.append((status := monitor.update(session, wait=True)).comparison["mean_aic"].min())
-    assert len(set(scores)) == 10
-    pd.testing.assert_frame_equal(status.comparison, analyse(read_dataset([simulated_journal])).comparison, rtol=1e-9)
+            scores.append([table["mean_aic"].min() for table in monitor.update(session).comparisons])
+    assert [len(set(family)) for family in zip(*scores, strict=True)] == [1, 10]  # no trial waits for an individual fit
+    final = pd.concat(monitor.update(session, wait=True).comparisons, ignore_index=True)
+    pd.testing.assert_frame_equal(final, analyse(read_dataset([simulated_journal])).comparison, rtol=1e-9)
 
 
 def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, faces, tmp_path):

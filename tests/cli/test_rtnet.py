@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,9 @@ import pytest
 import torch
 from PIL import Image
 
-from howsure.model import Ensemble, Recipe, RTNet, training
+from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.strategies import fitting
+from howsure.model import Ensemble, Grid, Recipe, RTNet, training
 from howsure.model.experiment import Design, simulate_experiment
 from howsure.model.files import save_atomically
 from howsure.stimuli import Labelled, task_digits, task_pool
@@ -63,7 +66,7 @@ def test_a_simulation_goes_on_from_its_finished_instances(tmp_path, monkeypatch)
     assert loaded == [2]
 
 
-def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path):
+def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path, monkeypatch):
     rng, (y, x) = np.random.default_rng(0), np.mgrid[-1:1:40j, -1:1:50j]
     for name, shape in {"bars": x, "rings": np.hypot(x, y), "stripes": y}.items():
         (tmp_path / "pictures" / name).mkdir(parents=True)
@@ -84,8 +87,8 @@ def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path):
     trials = trials.assign(image=Ensemble.load(own[1]).own.files[trials["image"] - 1], rt=0.4 + 0.05 * trials["steps"])
     trials = trials.assign(**{role: trials[role].map(labels) for role in ("stimulus", "response")})
     trials.assign(confidence=1 + (top[:, -1] > 3 * top[:, -2])).to_csv(path, index=False)
-    howsure("fit", path, *own, "--out", tmp_path / "fit")
-    fits = pd.read_csv(tmp_path / "fit" / "fits.csv").set_index("model")
+    monkeypatch.setattr(fitting, "Grid", partial(Grid, trials=1500))  # a whole bank takes half a minute
+    fits = analyse(read_dataset([path]), Settings(ensemble=own[1])).fits.set_index("model")
     assert fits.loc["individual:Top2Diff", "noise_easy"] < fits.loc["individual:Top2Diff", "noise_difficult"]
     assert fits.loc["individual:Top2Diff", "log_likelihood"] > fits.loc["nchoice:Top2Diff", "log_likelihood"]
     trials.assign(confidence=1 + trials.index % 2, image="0.png").to_csv(path, index=False)

@@ -101,7 +101,8 @@ def _points(cells: Cells, values: np.ndarray, ends: tuple[float, float] | None, 
     if not ends:
         neighbours = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
         doubtful = (counts < max(2, 0.005 * len(values))) & (20 * counts <= neighbours)
-        doubtful[1:-1] &= used[1:-1] % 1 != 0 if np.mean(values % 1 == 0) > 0.99 else False
+        doubtful[1:-1] = False
+        doubtful |= (used % 1 != 0) & (np.mean(values % 1 == 0) > 0.99)
         doubtful &= ~np.isin(used, range(1, USUAL_RATINGS + 1))
 
         doubtful[0] |= used[0] <= 0 and used[1] == 1 and used[-1] < 10 and 50 * counts[0] < len(values)  # a miss?
