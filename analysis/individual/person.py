@@ -55,14 +55,16 @@ class Person:
                 # A trial with no draw of an outcome takes the person's mean for it.
                 usual = means[drawn].mean() if drawn.any() else means.mean()
                 decided = np.where(drawn.any(axis=1), (means * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1), usual)
-                outcomes.append(decided + lapse * guessed / share * ((n_ratings + 1) / 2 - decided))
+                outcomes.append(
+                    decided + lapse * guessed / share * (1 + ratings.guesses @ np.arange(n_ratings) - decided)
+                )
             person.predicted[rule] = np.column_stack(outcomes)
         return person
 
     def n_parameters(self, rule: Rule) -> int:
-        """Of choice and rating. One bias and one shift are fixed by the others."""
+        """Of choice and rating. One bias and one shift follow from the rest, and the lapses' ratings count too."""
         errors = np.concatenate([*self.choices.errors[:-1], self.ratings[rule].errors])
-        return int(np.isfinite(errors).sum()) - 2
+        return int(np.isfinite(errors).sum()) - 2 + len(self.ratings[rule].criteria)
 
     def parameters(self, rule: Rule, design: Trials, options: np.ndarray) -> Iterator[tuple[str, float, float, float]]:
         """Those that were fitted, with 95% intervals that are normal on the scale of the search."""

@@ -14,6 +14,7 @@ from .choices import CAUTION, Draws, Observer
 from .evidence import Trials
 
 SLIP = 0.03  # the probability of a random rating after a choice that was no lapse
+GUESS_PRIOR = 5  # trials
 N_DRAWS = 48  # for each trial
 CRITERION_SD = 3.0  # of the weak priors
 SHIFT_SD = 0.5
@@ -69,6 +70,7 @@ class RatingFit:
     shifts: np.ndarray  # of all criteria: under the speed instruction, and then after each response
     log_noise: float
     errors: np.ndarray  # of all those in turn; NaN for one that is held
+    guesses: np.ndarray  # each rating's probability after a lapse
 
     def above(self, scores: np.ndarray, hurry: np.ndarray, choice: np.ndarray) -> np.ndarray:
         """Each draw's probability of a rating above each criterion, [criterion, trial, draw]."""
@@ -81,7 +83,9 @@ class RatingFit:
         """Of each trial's rating, from the scores of draws that end in its response."""
         above = self.above(scores, hurried(trials), trials.response[:, None]).mean(axis=2, dtype=float)
         cells = -np.diff(above, axis=0, prepend=1, append=0)
-        return (1 - lapsed) * cells[trials.rating, np.arange(len(trials))].clip(0) + lapsed / len(cells)
+        return (1 - lapsed) * cells[trials.rating, np.arange(len(trials))].clip(0) + lapsed * self.guesses[
+            trials.rating
+        ]
 
 
 def hurried(trials: Trials) -> np.ndarray:
@@ -92,7 +96,11 @@ def hurried(trials: Trials) -> np.ndarray:
 def fit_ratings(scores: np.ndarray, trials: Trials, lapsed: np.ndarray, n_ratings: int, n_options: int) -> RatingFit:
     """From the scores of the draws that end in each trial's response."""
     k, rows, rating = n_ratings - 1, np.arange(len(trials)), trials.rating
-    lapsed = lapsed + SLIP * (1 - lapsed)
+    # Lapses are rated as the trials that look like lapses were, or failing those, as all were.
+    used = np.bincount(rating, minlength=n_ratings) + 0.5
+    guesses = np.bincount(rating, lapsed, n_ratings) + GUESS_PRIOR * used / used.sum()
+    guesses /= guesses.sum()
+    rated, unrelated = (1 - SLIP) * (1 - lapsed), lapsed * guesses[rating] + SLIP * (1 - lapsed) / n_ratings
     both = len(np.unique(trials.instruction)) > 1
     causes = np.column_stack([hurried(trials) * both, np.eye(n_options)[trials.response] - 1 / n_options])
     precision = np.r_[np.full(k, CRITERION_SD), SHIFT_SD, np.full(n_options, RESPONSE_SD), NOISE_SD] ** -2.0
@@ -105,20 +113,20 @@ def fit_ratings(scores: np.ndarray, trials: Trials, lapsed: np.ndarray, n_rating
         z = ((scores - edges[..., None].astype(np.float32)) / np.float32(noise)).clip(-12, 12)
         at = density(z)
         tails, by_edge, by_noise = (part.mean(axis=2, dtype=float) for part in (ndtr(z), at / -noise, -at * z))
-        p = (1 - lapsed) * (tails[0] - tails[1]) + lapsed / n_ratings
+        p = rated * (tails[0] - tails[1]) + unrelated
         by_criterion = np.zeros((len(rows), k + 2))  # with the two outer edges
         by_criterion[rows, rating], by_criterion[rows, rating + 1] = by_edge[0], -by_edge[1]
         slopes = [by_criterion[:, 1:-1], causes * (by_edge[0] - by_edge[1])[:, None], by_noise[0] - by_noise[1]]
-        slopes = np.column_stack(slopes) * ((1 - lapsed) / p)[:, None]
+        slopes = np.column_stack(slopes) * (rated / p)[:, None]
         gradient, hessian = slopes.sum(axis=0) - precision * x, -slopes.T @ slopes - np.diag(precision)
         parts = np.log(p).sum() - precision @ x**2 / 2, gradient @ cumulate, cumulate.T @ hessian @ cumulate
         return Score(point, *(np.array(part)[None] for part in parts))
 
-    shares = (np.bincount(rating, minlength=n_ratings) + 0.5).cumsum()
+    shares = used.cumsum()
     start = np.r_[np.diff(np.sqrt(2) * ndtri(shares[:-1] / shares[-1]), prepend=0), np.zeros(n_options + 2)][None]
     lower = np.r_[-30, np.full(k - 1, 1e-4), np.full(n_options + 1, -10), -2.5]
     limits = Bounds(lower[None], np.r_[np.full(len(lower) - 1, 30), 3][None], (lower > 0)[None])
     best = maximise(score, score(start), limits, 60, 0.005)[0]
     x, errors = cumulate @ best.x[0], np.sqrt((cumulate @ np.linalg.inv(-best.hessian[0]) @ cumulate.T).diagonal())
     errors[k] = errors[k] if both else np.nan
-    return RatingFit(x[:k], x[k:-1], x[-1], errors)
+    return RatingFit(x[:k], x[k:-1], x[-1], errors, guesses)

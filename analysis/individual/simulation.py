@@ -29,7 +29,7 @@ def simulate_people(fitted: Individuals, model: str, design: pd.DataFrame, bank:
         choice = np.where(lapsed, rng.integers(len(stimuli), size=n), decisions.choice[one])
         log_rt = observer.mean_log_rt(decisions.free.steps[one]) + np.exp(observer.traits.timing[2]) * scatter
         log_rt = np.where(lapsed, np.median(log_rt) + LAPSE_RT_SCATTER * scatter, log_rt) + group.key_times[choice]
-        rating = np.where(lapsed, rng.integers(len(above) + 1, size=n), (rng.random(n) < above).sum(axis=0))
+        rating = np.where(lapsed, rng.choice(len(above) + 1, n, p=fit.guesses), (rng.random(n) < above).sum(axis=0))
         tables.append(rows.assign(response=stimuli[choice], confidence=rating + 1, rt=np.exp(log_rt)))
     trials = pd.concat(tables)
     return trials.assign(correct=trials["response"] == trials["stimulus"], simulated=True)
