@@ -77,9 +77,9 @@ def status_view(status: Status) -> Group:
     if not status.comparisons:
         return Group(*lines, Text(fit_line(status)))
     lines += [Text(_measures(status))] if status.measures else []
-    return Group(
-        *lines, *(part for table in status.comparisons for part in (comparison_table(table), Text(verdict(table))))
-    )
+    # Only the last family has its table, as the screen is redrawn after every trial.
+    *others, last = status.comparisons
+    return Group(*lines, comparison_table(last), *(Text(verdict(table)) for table in (last, *others)))
 
 
 def show_running(statuses: Iterable[Status], log_every: int) -> None:

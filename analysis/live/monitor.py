@@ -90,7 +90,9 @@ class Monitor:
         fitter = self._fitter and self._fitter.result()
         if reason := obstacle(counts):
             return Status(session, trials, reason, measures=measures)
-        by_level = Tally.of(trials.assign(participant=""), protocol.n_choices, protocol.n_ratings).counts()
+        by_level = counts[None, None]
+        if {"sdt", "nchoice"} & set(self._families):
+            by_level = Tally.of(trials.assign(participant=""), protocol.n_choices, protocol.n_ratings).counts()
         if self._blocks_done != (blocks_done := len(trials) // self._header.block_length):
             self._blocks_done, self._group = blocks_done, None
         # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
