@@ -13,7 +13,7 @@ from .comparison import compare
 from .counts import Tally, obstacle
 from .families import Family, fit_ratings, fit_strategies
 from .groups import hierarchical, summary
-from .individual.fitting import fit_individuals
+from .individual.fitting import fit_better_readout
 from .individual.person import Variant
 from .individual.robustness import robustness
 from .predictions import mean_ratings, rating_shares, roc_table
@@ -44,7 +44,8 @@ def analyse_cohort(
 ) -> Cohort:
     """`trials` has the excluded people's too, and with `settings.held_out` a column `held_out`."""
     tally = Tally.of(trials, scale.n_choices, scale.n_ratings)
-    pooled, people = tally.counts().sum(axis=1), np.array(tally.people, object)
+    by_level = tally.counts()
+    pooled, people = by_level.sum(axis=1), np.array(tally.people, object)
     included, basics = ~np.isin(people, list(excluded)), sensitivity(pooled)
     participants = _participants(trials, tally.people, basics, excluded)
     measures = measure_table(pooled[included], basics[included].reset_index(drop=True), settings)
@@ -57,7 +58,7 @@ def analyse_cohort(
     values = behaviour.join(measures.set_index("participant").filter(regex="(?<!_low)(?<!_high)(?<!^note)$"))
     own = fitted["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
     own.columns = [f"{model} {name}" for name, model in own.columns]
-    ratio = hierarchical(tally.counts()[included])
+    ratio = hierarchical(by_level[included])
     tables = {
         "participants": participants,
         "measures": measures,
@@ -76,7 +77,11 @@ def _participants(
     means = {"accuracy": "correct", "mean_confidence": "confidence", "mean_given_confidence": "given_confidence"}
     means = {name: (column, "mean") for name, column in means.items() if column in trials}
     table = (
-        trials.groupby("participant").agg(n_trials=("correct", "size"), **means).loc[people].reset_index().join(basics)
+        trials.groupby("participant")
+        .agg(n_trials=("correct", "size"), **means)
+        .loc[people]
+        .reset_index()
+        .join(basics.drop(columns="reason"))
     )
     table.insert(1, "included", ~table["participant"].isin(excluded))
     reasons = table["participant"].map({name: f"excluded: {reason}; " for name, reason in excluded.items()})
@@ -109,14 +114,14 @@ def _fit(
             rank = positions(trials["participant"], people[able].tolist())  # -1 for anyone else
             rows = rank.argsort(kind="stable")[np.sum(rank < 0) :]
             variant = Variant(settings.thresholds, seed=settings.seed)
-            fitted = fit_individuals(fitter().bank, trials.iloc[rows], models, counts.shape[-1], variant, held[rows])
+            fitted = fit_better_readout(fitter().bank, trials.iloc[rows], models, counts.shape[-1], variant, held[rows])
             done.append(fitted.family())
             tables |= {"parameters": fitted.parameters(), "shared": fitted.shared()}
             predicted.append(fitted.mean_ratings())
             if settings.robustness:
                 seen = trials.iloc[rows[~held[rows]]]
                 tables["robustness"] = robustness(
-                    fitter().ensemble, fitter().bank, seen, models, counts.shape[-1], variant
+                    fitter().ensemble, fitter().bank, seen, models, counts.shape[-1], fitted.variant
                 )
         else:
             done.append(family := fit_ratings(models, counts[able], settings))

@@ -14,6 +14,7 @@ MIN_GROUP = 3
 MIN_TRIALS_WITHIN = 20  # a level, on average; with fewer, the hierarchical M-ratio pools the levels
 MAX_RATIO_SPAN = 10  # a hierarchical interval whose ends differ by more than this factor is mostly the prior's
 HIERARCHICAL = "hierarchical_m_ratio"
+WITHIN_LEVELS = "fitted within levels of difficulty"
 COMPARED = ("accuracy", "mean_confidence", "mean_given_confidence", "d_prime", "criterion", "meta_d", "m_ratio", "auc2")
 CONTRAST_COLUMNS = ["contrast", "t", "df", "p", "mean_first", "mean_second"]
 
@@ -37,6 +38,7 @@ def summary(values: pd.DataFrame, ratio: GroupRatio | None) -> pd.DataFrame:
     table = pd.DataFrame({"n": n, "estimate": mean, "ci_low": mean - half, "ci_high": mean + half, "sd": sd})
     if ratio:
         table.loc[HIERARCHICAL] = [len(ratio.individual), ratio.m_ratio, *ratio.interval, ratio.log_sd]
+    table["note"] = np.where((table.index == HIERARCHICAL) & bool(ratio and ratio.within_levels), WITHIN_LEVELS, "")
     return table[table["n"] > 0].astype({"n": int}).rename_axis("measure").reset_index()
 
 

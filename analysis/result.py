@@ -17,7 +17,7 @@ from .cohort import Cohort, analyse_cohort
 from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
 from .exclusions import exclude, load_rules
-from .groups import HIERARCHICAL, MIN_TRIALS_WITHIN, between_levels, between_ratios
+from .groups import HIERARCHICAL, WITHIN_LEVELS, between_levels, between_ratios
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
 from .sdt import hierarchy, n_choice
@@ -94,9 +94,7 @@ class Result:
             yield "No participant's data can support a fit of meta-d'."
         if HIERARCHICAL in group.index:
             ratio, low, high = group.loc[[HIERARCHICAL], ["estimate", "ci_low", "ci_high"]].iloc[0]
-            cells = self.conditions.filter(["participant", "difficulty"]).drop_duplicates()
-            within = self.n_levels > 1 and self.conditions["n_trials"].sum() >= MIN_TRIALS_WITHIN * len(cells)
-            the = "Within levels, the" if within else "The"
+            the = "Within levels, the" if group.loc[HIERARCHICAL, "note"] == WITHIN_LEVELS else "The"
             yield f"{the} hierarchical M-ratio is {ratio:.2f} ({low:.2f} to {high:.2f})."
         if self.comparison is not None:
             yield from (verdict(table) for _, table in self.comparison.groupby("family", sort=False))

@@ -16,7 +16,7 @@ _PEOPLE_AT_ONCE = 1000
 
 
 def sensitivity(counts: np.ndarray) -> pd.DataFrame:
-    """d', and meta-d' with its interval, for counts[person, stimulus, response, rating]."""
+    """d', and meta-d' with its interval, for counts[person, stimulus, response, rating]. A `reason` bars other measures."""
     shown = counts.sum(axis=(2, 3))
     n, n_correct = shown.sum(axis=1), counts.trace(axis1=1, axis2=2).sum(axis=1)
     known = (n >= MIN_TRIALS) & (n_correct > 0) & (n_correct < n)
@@ -26,7 +26,11 @@ def sensitivity(counts: np.ndarray) -> pd.DataFrame:
         if not shown.any(axis=0).all():  # perhaps a task with fewer choices
             known, needs = np.zeros_like(known), f"d' needs trials of all {n_choices} stimuli"
         notes = [f"{needs}; " * (not ok) + f"meta-d' is not fitted to {n_choices} choices" for ok in known]
-        return table.assign(d_prime=np.where(known, d_prime(n_correct / n.clip(1), n_choices), np.nan), note=notes)
+        return table.assign(
+            d_prime=np.where(known, d_prime(n_correct / n.clip(1), n_choices), np.nan),
+            note=notes,
+            reason=[*map(obstacle, counts)],
+        )
     fit = meta_d(*rating_counts(counts))
     known &= shown.all(axis=1)
     reasons = [obstacle(each) or _doubt(*values) for each, *values in zip(counts, fit.d_prime, fit.meta_d, strict=True)]
@@ -35,7 +39,7 @@ def sensitivity(counts: np.ndarray) -> pd.DataFrame:
     numbers = np.column_stack([fit.meta_d, fit.m_ratio, fit.meta_d_interval, fit.m_ratio_interval])
     table.loc[supported, ["meta_d", "m_ratio", *_LIMITS]] = numbers[supported]
     notes = [f"{needs}; " * (not ok) + f"no meta-d': {why}" * bool(why) for ok, why in zip(known, reasons, strict=True)]
-    return table.assign(note=notes)
+    return table.assign(note=notes, reason=reasons)
 
 
 def _doubt(d: float, meta: float) -> str:
@@ -46,9 +50,7 @@ def _doubt(d: float, meta: float) -> str:
 
 def measure_table(counts: np.ndarray, basics: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Every measure, for the people of `sensitivity`'s table. An interval follows its measure as _low and _high."""
-    reasons = np.array([obstacle(table) for table in counts], object)
-    if two_choice := counts.shape[1] == 2:
-        reasons = np.array([note.rpartition("no meta-d': ")[2] for note in basics["note"]], object)
+    two_choice, reasons = counts.shape[1] == 2, basics["reason"].to_numpy(object)
     able = np.flatnonzero(reasons == "")
     parts = np.array_split(able, max(1, len(able) // _PEOPLE_AT_ONCE))
     progress = {"delay": 2, "leave": False, "disable": None}

@@ -35,7 +35,7 @@ def main(path: str) -> None:
             row[k] = 1e3 * (time.perf_counter() - began)
     labels = (
         f"Trial {penultimate.trial}, criteria only",
-        f"Trial {last.trial}, with noise and thresholds matched again",
+        f"Trial {last.trial}, at the end of a block",
     )
     for label, (median, slow) in zip(labels, np.percentile(times, [50, 95], axis=0).T, strict=True):
         print(f"{label}: median {median:.0f} ms, 95th percentile {slow:.0f} ms")

@@ -77,25 +77,26 @@ class Observer:
         probabilities = np.empty((len(trials), len(lift)))
         for difficulty, instruction, rows in trials.conditions():
             noise, threshold = self.blends(difficulty, trials.instructions[instruction])
-            runs, taken = _runs(self.group, noise.points[0], threshold.points[0], trials.image[rows])
+            runs, taken = _runs(self.group, difficulty, noise.points[0], threshold.points[0], trials.image[rows])
             prior = np.outer(noise.weights, threshold.weights).ravel().repeat(runs.shape[1] // 9) * 9 / runs.shape[1]
-            per_odds, offsets = prior.astype(np.float32) / (runs @ lift), np.arange(len(rows))
+            per_odds, row = prior.astype(np.float32) / (runs @ lift), np.arange(len(rows))
             probabilities[rows] = (per_odds[:, None] @ runs)[:, 0] * lift
-            weights = (
-                np.broadcast_to(prior, per_odds.shape) if given is None else per_odds * runs[offsets, :, given[rows]]
-            )
+            weights = np.broadcast_to(prior, per_odds.shape) if given is None else per_odds * runs[row, :, given[rows]]
             cumulative = weights.cumsum(axis=1, dtype=float)
             even = (np.arange(n) + rng.uniform(0.001, 0.999, (len(rows), 1))) / n  # evenly spaced, for less noise
-            at = np.searchsorted((cumulative / cumulative[:, -1:] + offsets[:, None]).ravel(), even + offsets[:, None])
+            at = np.searchsorted((cumulative / cumulative[:, -1:] + row[:, None]).ravel(), even + row[:, None])
             odds[rows], steps[rows] = runs.reshape(-1, len(lift))[at] * lift, taken.ravel()[at]
         evidence = np.ascontiguousarray(np.log(odds).transpose(2, 0, 1))
         return Draws(evidence - evidence.mean(axis=0), steps, probabilities)
 
 
-def _runs(group: Group, noise: int, threshold: int, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _runs(
+    group: Group, difficulty: int, noise: int, threshold: int, images: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The odds and steps of these images at three noise levels and three thresholds, [trial, run]."""
     cells = [(int(noise) + n, int(threshold) + t) for n in range(3) for t in range(3)]
     odds = np.concatenate([group.odds(*cell)[images] for cell in cells], axis=1)
+    odds *= group.lifts[difficulty, images, None]
     return odds, np.concatenate([group.evidence.bank.steps[cell].T[images] for cell in cells], axis=1)
 
 
@@ -170,8 +171,8 @@ class _Likelihood:
     def _gathered(self, condition: int, noise: int, threshold: int) -> Gathered:
         """The runs' odds, those of the response, and each run's place in a table of [trial, steps], with its width."""
         if condition not in self._last or self._last[condition][0] != (noise, threshold):
-            rows = self._conditions[condition][2]
-            odds, steps = _runs(self._group, noise, threshold, self._trials.image[rows])
+            difficulty, _, rows = self._conditions[condition]
+            odds, steps = _runs(self._group, difficulty, noise, threshold, self._trials.image[rows])
             width, at = int(steps.max()) + 1, np.arange(len(rows))
             gathered = odds, odds[at, :, self._trials.response[rows]], steps + width * at[:, None], width
             self._last[condition] = (noise, threshold), gathered

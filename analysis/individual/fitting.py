@@ -23,6 +23,8 @@ from .group import Group
 from .person import Person, Variant
 from .ratings import RatingFit
 
+PEOPLE_TRIED = 6  # with the plain read-out, before it is tried on all
+
 
 @dataclass(frozen=True)
 class Individuals:
@@ -34,6 +36,15 @@ class Individuals:
     rules: dict[str, Rule]  # by model
     design: Trials
     options: np.ndarray  # for each of the data's stimuli, the network's option, from 0
+    variant: Variant
+
+    def best_log_likelihood(self, names: Sequence[str]) -> float:
+        """Of these people's fitted choices and ratings, under the strategy that suits them best."""
+        people = dict(zip(self.rows, self.people, strict=True))
+        return max(
+            sum(np.log(people[n].chosen * people[n].rated[rule])[~self.held[self.rows[n]]].sum() for n in names)
+            for rule in self.rules.values()
+        )
 
     def family(self) -> Family:
         """The tables of counts that a comparison resamples are the trials themselves."""
@@ -107,10 +118,12 @@ class Individuals:
 
     def shared(self) -> pd.DataFrame:
         """The group's parameters, for each response."""
-        mixing = {f"from_{k + 1}": self.group.mixing[option, self.options] for k, option in enumerate(self.options)}
-        return pd.DataFrame(
-            {"response": np.arange(len(self.options)) + 1, "key_time": self.group.key_times[self.options]} | mixing
-        )
+        shared, order = self.group.shared, self.options
+        looks = {f"{name}_look": look for name, look in zip(self.design.difficulties, shared.look, strict=True)}
+        columns = {"response": np.arange(len(order)) + 1, "key_time": self.group.key_times[order]}
+        for name, matrix in ({"from": shared.mixing, "stimulus": shared.confusion} | looks).items():
+            columns |= {f"{name}_{k}": matrix[option, order] for k, option in enumerate(order, 1)}
+        return pd.DataFrame(columns).assign(readout="plain" if self.variant.totals else "mixed")
 
 
 def fit_individuals(
@@ -141,15 +154,33 @@ def fit_individuals(
             return found
 
         people = in_batches(fit, np.arange(len(rows)), 1)
-    return Individuals(trials, held, group, rows, people, rules, design, options)
+    return Individuals(trials, held, group, rows, people, rules, design, options, variant)
+
+
+def fit_better_readout(
+    bank: Bank,
+    trials: pd.DataFrame,
+    models: Sequence[str],
+    n_ratings: int,
+    variant: Variant,
+    held: np.ndarray | None = None,
+) -> Individuals:
+    """With the mixed read-out or the plain one, whichever lets its best strategy fit better."""
+    mixed = fit_individuals(bank, trials, models, n_ratings, variant, held)
+    some = sorted(mixed.rows)[:: -(-len(mixed.rows) // PEOPLE_TRIED)]
+    rows = trials["participant"].isin(some).to_numpy()
+    plain = fit_individuals(bank, trials[rows], models, n_ratings, variant.plain(), mixed.held[rows])
+    if plain.best_log_likelihood(some) <= mixed.best_log_likelihood(some):
+        return mixed
+    return plain if rows.all() else fit_individuals(bank, trials, models, n_ratings, plain.variant, held)
 
 
 def describe_individual() -> dict[str, Any]:
     """The constants of the model, for `result.json`."""
-    modules = (sys.modules[kind.__module__] for kind in (Evidence, Group, ChoiceFit, RatingFit))
+    modules = (sys.modules[kind.__module__] for kind in (Evidence, Group, ChoiceFit, RatingFit, Individuals))
     return {
         name.lower(): value
         for module in modules
         for name, value in vars(module).items()
-        if name.isupper() and name[0] != "_"
+        if name.isupper() and isinstance(value, int | float | dict) and name[0] != "_"
     }

@@ -1,22 +1,23 @@
-"""What a group shares: how the options' evidence is mixed when it is read, and how long each key takes to press.
+"""What a group shares: how the options' evidence is read, and how long each key takes to press.
 
 No parameter belongs to an image or a person.
 """
 
 from copy import copy
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from ...model import Bank
-from .evidence import Blend, Evidence, Trials
+from .evidence import FLOOR, Blend, Evidence, Trials
 
-MIXING_SD = 0.15  # of the normal prior on each entry's departure from a multiple of the identity
-
+MIXING_SD = 0.25  # of the normal prior on each entry's departure from a multiple of the identity
 GAIN = 1.5  # that multiple. It trades off against the noise, so it is fixed
-BIAS_SD = 0.45
+PLAIN_GAIN = 4.0  # in the plain read-out, where the leader is nearly always chosen
+LOOK_SD = 0.15
+CONFUSION_SD = 0.4
+BIAS_SD = 0.55
 LAPSE_LOGIT, LAPSE_SD = -3.5, 1.0
 LAPSE_RT_SCATTER = 0.5  # of log RT, around the person's median
 THRESHOLD = 3.5  # the geometric mean of a person's two
@@ -24,20 +25,32 @@ KEY_PRIOR = 20  # trials' worth of belief that keys take equally long
 
 
 class Shared(NamedTuple):
-    mixing: np.ndarray  # [strength, option]
-
+    mixing: np.ndarray  # [strength of one run, option]
+    look: np.ndarray  # [difficulty, how much the image looks like each option over all runs, option]
+    confusion: np.ndarray  # [stimulus, option]
     bias: np.ndarray  # this and the rest are where each person's search starts
     lapse: np.ndarray
     noise: np.ndarray
+
+    def filled(self, *values: float) -> np.ndarray:
+        return np.repeat(values, [part.size for part in self])
+
+    def split(self, x: np.ndarray) -> "Shared":
+        """Views of `x` in the shape of these."""
+        parts = np.split(x, np.cumsum([part.size for part in self])[:-1])
+        return Shared(*(part.reshape(like.shape) for part, like in zip(parts, self, strict=True)))
 
 
 class Group:
     def __init__(
         self, evidence: Evidence, trials: Trials, person: np.ndarray, gain: float = GAIN, mix: bool = True
     ) -> None:
-        self.evidence = evidence
+        self.evidence, self.gain = evidence, gain
         self._threshold = int(np.abs(np.log(np.array(evidence.bank.grid.thresholds) / THRESHOLD)).argmin())
-        self.mixing, self.bias, _, self.noise = self._fit_choices(trials, gain, mix)
+        pooled = _Pooled(evidence, trials, self._threshold, gain)
+        self.shared = pooled.fit(mix)
+        self.bias, self.noise = self.shared.bias, self.shared.noise
+        self.lifts = np.exp(pooled.offsets(self.shared)).astype(np.float32)  # [difficulty, image, option]
         self.key_times = self._fit_keys(trials, person)
         self._odds: dict[tuple[int, int], np.ndarray] = {}
 
@@ -48,72 +61,16 @@ class Group:
         return other
 
     def odds(self, noise: int, threshold: int) -> np.ndarray:
-        """Of each option, before a person's biases: [image, run, option]."""
+        """Of each option, before the `lifts` and a person's biases: [image, run, option]."""
         if (noise, threshold) not in self._odds:
-            mixed = self.evidence.strengths(noise, threshold) @ self.mixing.astype(np.float32)
+            mixed = self.evidence.strengths(noise, threshold) @ self.shared.mixing.astype(np.float32)
             self._odds[noise, threshold] = np.exp(mixed.clip(-30, 30))
         return self._odds[noise, threshold]
 
-    def _fit_choices(self, trials: Trials, gain: float, mix: bool) -> Shared:
-        from scipy.optimize import minimize  # slow to import
-
-        n, size, levels = self.evidence.n_options, len(self.evidence.bank.grid.noise), len(trials.difficulties)
-        counts = np.zeros((levels, len(self.evidence.bank.images), n))
-        np.add.at(counts, (trials.difficulty, trials.image, trials.response), 1)
-        shown, centring = [np.flatnonzero(table.any(axis=1)) for table in counts], np.eye(n) - 1 / n
-        shapes = Shared(*map(np.empty, [(n, n), n, 1, levels]))
-
-        def filled(*values: float) -> np.ndarray:
-            return np.repeat(values, [part.size for part in shapes])
-
-        def split(x: np.ndarray) -> Shared:
-            parts = np.split(x, np.cumsum([part.size for part in shapes])[:-1])
-            return Shared(*(part.reshape(like.shape) for part, like in zip(parts, shapes, strict=True)))
-
-        def without_gain(matrix: np.ndarray) -> np.ndarray:
-            return matrix - centring * (matrix * centring).sum() / (n - 1)
-
-        def unpack(x: np.ndarray) -> Shared:
-            found = split(x)
-            return found._replace(mixing=gain * np.eye(n) + without_gain(found.mixing))
-
-        @cache
-        def strengths(level: int, first: int) -> np.ndarray:
-            """[option, image, sample], for three neighbouring noise levels."""
-            parts = [self.evidence.strengths(first + k, self._threshold)[shown[level]] for k in range(3)]
-            return np.ascontiguousarray(np.concatenate(parts, axis=1).transpose(2, 0, 1))
-
-        centre, sd = filled(0, 0, LAPSE_LOGIT, size / 4), filled(MIXING_SD, 2 * BIAS_SD, LAPSE_SD, size / 2)
-        # In these units the curvature is about the same in every direction.
-        unit = (1 / sd**2 + len(trials) * filled(0.05, 0.05, 0.003, 0.01)) ** -0.5
-
-        def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = -((((x := scaled * unit) - centre) / sd) ** 2).sum() / 2, (centre - x) / sd**2
-            shared, by = unpack(x), split(gradient)
-            lapse = expit(shared.lapse[0])
-            for level, images in enumerate(shown):
-                blend = Blend.at(shared.noise[level], size)
-                f = strengths(level, int(blend.points[0]))
-                u = (shared.mixing.T.astype(np.float32) @ f.reshape(n, -1)).reshape(f.shape)
-                p = np.exp((u + shared.bias[:, None, None].astype(np.float32)).clip(-30, 30))
-                p /= p.sum(axis=0)
-                means = p.reshape(n, len(images), 3, f.shape[2] // 3).mean(axis=3, dtype=float)
-                chosen = (1 - lapse) * (decided := means @ blend.weights) + lapse / n
-                per_p = counts[level, images].T / chosen
-                value += (counts[level, images].T * np.log(chosen)).sum()
-                pull = ((1 - lapse) * per_p[..., None]).astype(np.float32)
-                weights = (blend.weights * 3 / f.shape[2]).repeat(f.shape[2] // 3).astype(np.float32)
-                by_u = p * (pull - (p * pull).sum(axis=0)) * weights
-                by.mixing[:] += without_gain(f.reshape(n, -1) @ by_u.reshape(n, -1).T)
-                by.bias[:] += by_u.sum(axis=(1, 2))
-                by.lapse[:] += lapse * (1 - lapse) * (per_p * (1 / n - decided)).sum()
-                by.noise[level] += (1 - lapse) * (per_p * (means @ blend.slopes)).sum()
-            return -value, -gradient * unit
-
-        lower, upper = filled(-5 * mix, -10, -10, 0.5), filled(5 * mix, 10, 10, size - 1.5)
-        limits = list(zip(lower / unit, upper / unit, strict=True))
-        found = minimize(cost, centre / unit, jac=True, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-6})
-        return unpack(found.x * unit)
+    def totals(self, strengths: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Mixed log strengths [option, draw] as what was summed over the steps."""
+        strengths = strengths / np.float32(self.gain)
+        return steps * (softmax(strengths, axis=0) if self.evidence.bank.grid.summed == "softmax" else strengths)
 
     def _fit_keys(self, trials: Trials, person: np.ndarray) -> np.ndarray:
         """What each response adds to log RT, within person and condition, and beside the steps that an image takes."""
@@ -128,3 +85,91 @@ class Group:
         table -= np.column_stack([np.bincount(cell, column) / np.bincount(cell) for column in table.T])[cell]
         x, y = table[:, :-1], table[:, -1].clip(-1, 1)
         return np.linalg.solve(x.T @ x + np.diag([KEY_PRIOR] * n + [0.01] * 2), x.T @ y)[:n]
+
+
+class _Pooled:
+    """Everyone's choices, as if one person had made them."""
+
+    def __init__(self, evidence: Evidence, trials: Trials, threshold: int, gain: float) -> None:
+        n, levels = evidence.n_options, len(trials.difficulties)
+        self._evidence, self._threshold, self._gain = evidence, threshold, gain
+        self._size, self._centring = len(evidence.bank.grid.noise), np.eye(n) - 1 / n
+        self._counts = np.zeros((levels, len(evidence.bank.images), n))
+        np.add.at(self._counts, (trials.difficulty, trials.image, trials.response), 1)
+        self._shown = [np.flatnonzero(table.any(axis=1)) for table in self._counts]
+        self._labels, self._looks = np.eye(n)[evidence.bank.labels - 1], np.zeros(self._counts.shape)
+        self._like = Shared(*map(np.empty, [(n, n), (levels, n, n), (n, n), n, 1, levels]))
+        self._gathered: dict[tuple[int, int], np.ndarray] = {}
+
+    def offsets(self, shared: Shared) -> np.ndarray:
+        """What is added to every run's log odds, [difficulty, image, option]."""
+        return self._looks @ shared.look + self._labels @ shared.confusion
+
+    def fit(self, mix: bool) -> Shared:
+        """The noise is settled first. Offsets have none of their own, and would stand in for it."""
+        like = self._like
+        found = self._search(like.filled(0, 0, 0, 0, LAPSE_LOGIT, self._size / 4), like.filled(mix, 0, 0, 1, 1, 1))
+        if mix:
+            for level, position in enumerate((first := self._unpack(found)).noise):
+                blend = Blend.at(position, self._size)
+                runs = np.array([self._evidence.strengths(point, self._threshold) for point in blend.points])
+                shares = softmax(runs @ first.mixing + first.bias, axis=-1).mean(axis=2)
+                self._looks[level] = np.log(np.tensordot(blend.weights, shares, 1) + FLOOR) @ self._centring
+            found = self._search(found, like.filled(1, 1, 1, 1, 1, 0))
+        return self._unpack(found)
+
+    def _search(self, start: np.ndarray, free: np.ndarray) -> np.ndarray:
+        from scipy.optimize import minimize  # slow to import
+
+        filled, size = self._like.filled, self._size
+        centre = filled(0, 0, 0, 0, LAPSE_LOGIT, size / 4)
+        sd = filled(MIXING_SD, LOOK_SD, CONFUSION_SD, 2 * BIAS_SD, LAPSE_SD, size / 2)
+        # In these units the curvature is about the same in every direction.
+        unit = (1 / sd**2 + self._counts.sum() * filled(0.05, 0.02, 0.005, 0.05, 0.003, 0.01)) ** -0.5
+
+        def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._likelihood(self._unpack(x := scaled * unit))
+            return (((x - centre) / sd) ** 2).sum() / 2 - value, ((x - centre) / sd**2 - gradient) * unit
+
+        ends = filled(-5, -5, -5, -10, -10, 0.5), filled(5, 5, 5, 10, 10, size - 1.5)
+        limits = list(zip(*(np.where(free, end, start) / unit for end in ends), strict=True))
+        return minimize(cost, start / unit, jac=True, method="L-BFGS-B", bounds=limits, options={"ftol": 3e-6}).x * unit
+
+    def _without_gain(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix - self._centring * (matrix * self._centring).sum() / (len(matrix) - 1)
+
+    def _unpack(self, x: np.ndarray) -> Shared:
+        found = self._like.split(x)
+        return found._replace(mixing=self._gain * np.eye(len(found.bias)) + self._without_gain(found.mixing))
+
+    def _strengths(self, level: int, first: int) -> np.ndarray:
+        """[option, image, sample], for three neighbouring noise levels."""
+        if (level, first) not in self._gathered:
+            parts = [self._evidence.strengths(first + k, self._threshold)[self._shown[level]] for k in range(3)]
+            self._gathered[level, first] = np.ascontiguousarray(np.concatenate(parts, axis=1).transpose(2, 0, 1))
+        return self._gathered[level, first]
+
+    def _likelihood(self, shared: Shared) -> tuple[float, np.ndarray]:
+        n, lapse, offsets = len(shared.bias), expit(shared.lapse[0]), self.offsets(shared) + shared.bias
+        value, by = 0.0, shared.split(gradient := shared.filled(*[0.0] * len(shared)))
+        for level, images in enumerate(self._shown):
+            blend, counts = Blend.at(shared.noise[level], self._size), self._counts[level, images].T
+            f = self._strengths(level, int(blend.points[0]))
+            p = (shared.mixing.T.astype(np.float32) @ f.reshape(n, -1)).reshape(f.shape)
+            p += offsets[level, images].T[..., None].astype(np.float32)
+            np.exp(p.clip(-30, 30, out=p), out=p)
+            p /= p.sum(axis=0)
+            means = p.reshape(n, len(images), 3, f.shape[2] // 3).mean(axis=3).astype(float)
+            chosen = (1 - lapse) * (decided := means @ blend.weights) + lapse / n
+            value, per_p = value + (counts * np.log(chosen)).sum(), counts / chosen
+            pull = ((1 - lapse) * per_p[..., None]).astype(np.float32)
+            weights = (blend.weights * 3 / f.shape[2]).repeat(f.shape[2] // 3).astype(np.float32)
+            by_run = p * (pull - (p * pull).sum(axis=0)) * weights
+            by.mixing[:] += self._without_gain(f.reshape(n, -1) @ by_run.reshape(n, -1).T)
+            by_image = by_run.sum(axis=2).T
+            by.look[level] = self._looks[level, images].T @ by_image
+            by.confusion[:] += self._labels[images].T @ by_image
+            by.bias[:] += by_image.sum(axis=0)
+            by.lapse[:] += lapse * (1 - lapse) * (per_p * (1 / n - decided)).sum()
+            by.noise[level] = (1 - lapse) * (per_p * (means @ blend.slopes)).sum()
+        return value, gradient

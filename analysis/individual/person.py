@@ -1,7 +1,7 @@
 """One person's whole fit: its parameters with intervals, and what it predicts for each trial."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,8 +12,8 @@ from ..sdt.metad import Z_95
 from ..strategies.rules import Rule
 from .choices import ChoiceFit
 from .evidence import Blend, Trials
-from .group import GAIN, Group
-from .ratings import Decisions, RatingFit, fit_ratings, hurried
+from .group import GAIN, PLAIN_GAIN, Group
+from .ratings import Decisions, RatingFit, fit_ratings, hurried, normal_scores
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Variant:
     mixing: bool = True
     use_rt: bool = True
     seed: int = 0
+    totals: bool = False  # strategies read the summed evidence, and not the log strengths
+
+    def plain(self) -> Self:
+        """As near to the published RTNet as a smooth likelihood allows."""
+        return replace(self, gain=PLAIN_GAIN, mixing=False, totals=True)
 
 
 @dataclass(frozen=True)
@@ -44,21 +49,23 @@ class Person:
         decisions = Decisions.of(fit.observer, trials, variant.seed)
         right, lapse = decisions.choice + 1 == group.evidence.bank.labels[trials.image, None], decisions.lapse
         accuracy = (1 - lapse) * decisions.accuracy + lapse / n
-        log_rt = fit.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.choice]
-        person = cls(fit, {}, decisions.chosen, {}, {"accuracy": accuracy, "rt": np.exp(log_rt).mean(axis=1)})
-        for rule in rules:
-            free, given = decisions.scores(rule)
-            person.ratings[rule] = ratings = fit_ratings(given[fitted], seen, decisions.lapsed[fitted], n_ratings, n)
-            person.rated[rule] = ratings.probabilities(given, trials, decisions.lapsed)
-            means, outcomes = 1 + ratings.above(free, hurried(trials), decisions.choice).sum(axis=0), []
+        rt = np.exp(fit.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.choice]).mean(axis=1)
+
+        def mean_ratings(ratings: RatingFit, free: np.ndarray) -> Iterator[np.ndarray]:
+            means = 1 + ratings.above(free, hurried(trials), decisions.choice).sum(axis=0)
             for drawn, share, guessed in ((~right, 1 - accuracy, 1 - 1 / n), (right, accuracy, 1 / n)):
                 # A trial with no draw of an outcome takes the person's mean for it.
                 usual = means[drawn].mean() if drawn.any() else means.mean()
                 decided = np.where(drawn.any(axis=1), (means * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1), usual)
-                outcomes.append(
-                    decided + lapse * guessed / share * (1 + ratings.guesses @ np.arange(n_ratings) - decided)
-                )
-            person.predicted[rule] = np.column_stack(outcomes)
+                yield decided + lapse * guessed / share * (1 + ratings.guesses @ np.arange(n_ratings) - decided)
+
+        person = cls(fit, {}, decisions.chosen, {}, {"accuracy": accuracy, "rt": rt})
+        readout = decisions.readout(variant.totals)
+        for rule in rules:
+            free, given = normal_scores(readout, rule)
+            person.ratings[rule] = ratings = fit_ratings(given[fitted], seen, decisions.lapsed[fitted], n_ratings, n)
+            person.rated[rule] = ratings.probabilities(given, trials, decisions.lapsed)
+            person.predicted[rule] = np.column_stack(list(mean_ratings(ratings, free)))
         return person
 
     def n_parameters(self, rule: Rule) -> int:

@@ -27,9 +27,11 @@ _QUANTILES = ndtr(_SCORES := np.linspace(-3.5, 3.5, 141))
 class Decisions:
     """A person's simulated decisions on some trials: free ones, and ones that end in the response that they gave."""
 
+    observer: Observer
+    trials: Trials
     free: Draws
+    given: Draws
     choice: np.ndarray  # of the free ones, from 0
-    readout: Readout  # of both kinds in turn
     accuracy: np.ndarray  # lapses aside
     chosen: np.ndarray  # each response's probability
     lapsed: np.ndarray  # the probability that it was a lapse
@@ -39,23 +41,32 @@ class Decisions:
     def of(cls, observer: Observer, trials: Trials, seed: int) -> Self:
         rng, n = np.random.default_rng(seed), len(observer.traits.bias)
         free, given = observer.draw(trials, N_DRAWS, rng), observer.draw(trials, N_DRAWS, rng, trials.response)
-        evidence = np.concatenate([free.evidence.reshape(n, -1), given.evidence.reshape(n, -1)], axis=1)
-        choice = np.r_[(free_choice := free.choose(rng)).ravel(), trials.response.repeat(N_DRAWS)] + 1
-        shown = observer.group.evidence.bank.labels[trials.image].repeat(N_DRAWS) - 1
-        log_posterior = normal_log_densities(evidence, *_moments(evidence[:, : len(shown)], shown))
-        bias = np.broadcast_to(observer.traits.bias.astype(np.float32)[:, None], evidence.shape)
-        options = [Options.split(values, choice) for values in (evidence, log_posterior, bias)]
-        readout = Readout(options[0], options[1], np.repeat([1.0, 0.0], len(shown)), options[2])
-        lapse = expit(observer.traits.lapse)[trials.instruction]
-        decided, accuracy = free.probabilities[np.arange(len(trials)), [trials.response, shown[::N_DRAWS]]]
+        lapse, shown = expit(observer.traits.lapse)[trials.instruction], observer.group.evidence.bank.labels
+        decided, accuracy = free.probabilities[np.arange(len(trials)), [trials.response, shown[trials.image] - 1]]
         chosen = (1 - lapse) * decided + lapse / n
-        return cls(free, free_choice, readout, accuracy, chosen, lapse / n / chosen, lapse)
+        return cls(observer, trials, free, given, free.choose(rng), accuracy, chosen, lapse / n / chosen, lapse)
 
-    def scores(self, rule: Rule) -> np.ndarray:
-        """The rule's variable as normal scores, [free or given, trial, draw]. So only its order matters."""
-        values = np.asarray(rule(self.readout), float).reshape(2, -1, N_DRAWS)
-        usual = np.sort(values[0], axis=None)
-        return np.interp(values, usual[(_QUANTILES * len(usual)).astype(int)], _SCORES).astype(np.float32)
+    def readout(self, totals: bool) -> Readout:
+        """Of both kinds of decision in turn."""
+        group, bias = self.observer.group, self.observer.traits.bias.astype(np.float32)[:, None]
+        evidence = np.concatenate([draws.evidence.reshape(len(bias), -1) for draws in (self.free, self.given)], axis=1)
+        if totals:
+            steps = np.concatenate([self.free.steps, self.given.steps], axis=None)
+            evidence, unbiased = group.totals(evidence, steps), group.totals(evidence - bias, steps)
+            bias = evidence - unbiased
+        choice = np.r_[self.choice.ravel(), self.trials.response.repeat(N_DRAWS)] + 1
+        shown = group.evidence.bank.labels[self.trials.image].repeat(N_DRAWS) - 1
+        log_posterior = normal_log_densities(evidence, *_moments(evidence[:, : len(shown)], shown))
+        parts = evidence, log_posterior, np.broadcast_to(bias, evidence.shape)
+        options = [Options.split(values, choice) for values in parts]
+        return Readout(options[0], options[1], np.repeat([1.0, 0.0], len(shown)), options[2])
+
+
+def normal_scores(readout: Readout, rule: Rule) -> np.ndarray:
+    """The rule's variable as normal scores, [free or given, trial, draw]. So only its order matters."""
+    values = np.asarray(rule(readout), float).reshape(2, -1, N_DRAWS)
+    usual = np.sort(values[0], axis=None)
+    return np.interp(values, usual[(_QUANTILES * len(usual)).astype(int)], _SCORES).astype(np.float32)
 
 
 def _moments(evidence: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

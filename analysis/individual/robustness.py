@@ -8,7 +8,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from ...model import SUMMED, Bank, Ensemble, cached_bank
+from ...trials import INSTRUCTIONS
 from ..comparison import compare
+from ..strategies.matching import PAPER_THRESHOLDS
 from .fitting import fit_individuals
 from .person import Variant
 
@@ -20,10 +22,11 @@ def robustness(
     other = next(kind for kind in SUMMED if kind != bank.grid.summed)
     variants = {
         f"summed {other}": ({"summed": other}, {}),
+        f"read as {'strengths' if variant.totals else 'totals'}": ({}, {"totals": not variant.totals}),
         "another seed": ({"seed": bank.grid.seed + 1}, {"seed": variant.seed + 1}),
-        "thresholds 3 and 6": ({}, {"thresholds": {"speed": 3.0, "accuracy": 6.0}}),
+        "thresholds 3 and 6": ({}, {"thresholds": {name: PAPER_THRESHOLDS[name] for name in INSTRUCTIONS}}),
         "no RTs": ({}, {"use_rt": False}),
-        "no mixing": ({}, {"mixing": False}),
+        "no mixing" if variant.mixing else "mixing": ({}, {"mixing": not variant.mixing}),
         **{f"gain {gain:g}": ({}, {"gain": gain}) for gain in np.round(variant.gain * np.array([2 / 3, 1.5]), 2)},
     }
     tables = []

@@ -10,7 +10,7 @@ from .choices import RT_DF
 from .evidence import Trials
 from .fitting import Individuals
 from .group import LAPSE_RT_SCATTER
-from .ratings import N_DRAWS, Decisions, hurried
+from .ratings import N_DRAWS, Decisions, hurried, normal_scores
 
 
 def simulate_people(fitted: Individuals, model: str, design: pd.DataFrame, bank: Bank, seed: int = 0) -> pd.DataFrame:
@@ -24,7 +24,9 @@ def simulate_people(fitted: Individuals, model: str, design: pd.DataFrame, bank:
             Decisions.of(observer, trials, int(rng.integers(2**32))),
             (np.arange(n), rng.integers(N_DRAWS, size=n)),
         )
-        above = fit.above(decisions.scores(rule)[0], hurried(trials), decisions.choice)[:, *one]
+        above = fit.above(
+            normal_scores(decisions.readout(fitted.variant.totals), rule)[0], hurried(trials), decisions.choice
+        )[:, *one]
         lapsed, scatter = rng.random(n) < decisions.lapse, rng.standard_t(RT_DF, n)
         choice = np.where(lapsed, rng.integers(len(stimuli), size=n), decisions.choice[one])
         log_rt = observer.mean_log_rt(decisions.free.steps[one]) + np.exp(observer.traits.timing[2]) * scatter

@@ -13,7 +13,7 @@ from ...trials.dataset import trial_table
 from ..comparison import compare
 from ..counts import Tally, counts_of, obstacle
 from ..families import Family, fit_ratings, fit_strategies
-from ..individual.fitting import fit_individuals
+from ..individual.fitting import fit_better_readout
 from ..individual.person import Variant
 from ..individual.pictures import picture_numbers
 from ..sensitivity import sensitivity
@@ -40,6 +40,7 @@ class Monitor:
         self._header, self._settings = header, replace(settings, folds=0)
         self._families = settings.families_for(header.settings.task, header.settings.n_choices)
         self._group: GroupModel | None = None
+        self._rematch: Future[GroupModel] | None = None  # in the background, so that no trial waits for it
         self._fits: dict[str, Family] = {}
         self._blocks_done = 0
         self._threads = ThreadpoolController()
@@ -67,7 +68,7 @@ class Monitor:
             if pictures := fitter.ensemble.own:
                 picture_numbers(trials, pictures, self._header.settings.n_choices)
             variant = Variant(self._settings.thresholds, seed=self._settings.seed)
-            fitted = fit_individuals(fitter.bank, trials.assign(participant=""), models, n_ratings, variant)
+            fitted = fit_better_readout(fitter.bank, trials.assign(participant=""), models, n_ratings, variant)
             return compare(fitted.family(), self._settings.seed)
 
         if self._job and self._job.done():
@@ -93,8 +94,11 @@ class Monitor:
         by_level = counts[None, None]
         if {"sdt", "nchoice"} & set(self._families):
             by_level = Tally.of(trials.assign(participant=""), protocol.n_choices, protocol.n_ratings).counts()
-        if self._blocks_done != (blocks_done := len(trials) // self._header.block_length):
-            self._blocks_done, self._group = blocks_done, None
+        if self._rematch and (wait or self._rematch.done()):
+            self._group, self._rematch = self._rematch.result(), None
+        block_ended = self._blocks_done != (blocks_done := len(trials) // self._header.block_length)
+        self._blocks_done, self._group = blocks_done, None if wait and block_ended else self._group
+        stale = block_ended and self._group is not None
         # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
         with self._threads.limit(limits=1, user_api="blas"):
             for family, models in self._families.items():
@@ -107,6 +111,8 @@ class Monitor:
                     earlier.pop(models[len(trials) % len(models)], None)
                     self._fits[family] = fit_ratings(models, by_level, self._settings, earlier)
             comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
+        if fitter and stale:
+            self._rematch = self._worker.submit(GroupModel, fitter, trials, protocol.n_ratings)
         if fitter and "individual" in self._families:
             if (latest := self._individual_comparison(fitter, trials, wait)) is not None:
                 comparisons.insert(0, latest)

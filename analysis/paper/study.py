@@ -119,6 +119,7 @@ def _of_rtnet(result: Result, trials: pd.DataFrame, settings: Settings) -> Itera
     from ...model.experiment import Design, simulate_experiment  # loads torch
 
     assert result.matching is not None
+    assert result.shared is not None
     assert result.comparison is not None
     ensemble, images = Ensemble.load(settings.ensemble), trials["image"].unique()
     noise = dict(zip(result.matching["difficulty"], result.matching["noise"], strict=True))
@@ -129,9 +130,9 @@ def _of_rtnet(result: Result, trials: pd.DataFrame, settings: Settings) -> Itera
 
     bank = cached_bank(ensemble, images, Grid(seed=settings.seed, summed=settings.evidence))
     best = result.comparison.loc[result.comparison["family"] == "individual", "model"].iloc[0]
-    table = image_correlations(
-        trials, predict_unseen(bank, trials, best, 4, Variant(settings.thresholds, seed=settings.seed))
-    )
+    variant = Variant(settings.thresholds, seed=settings.seed)
+    variant = variant.plain() if result.shared["readout"][0] == "plain" else variant
+    table = image_correlations(trials, predict_unseen(bank, trials, best, 4, variant))
     means = table.groupby(["scope", "measure"], sort=False)[["model", "ceiling"]].mean().reset_index()
     title = f"Image-by-image correlations, under {best}"
     yield Exhibit(

@@ -31,6 +31,8 @@ class GroupRatio:
     individual: np.ndarray = field(repr=False)  # each person's posterior geometric mean
     log_m: np.ndarray = field(repr=False)  # 1,000 evenly spaced quantiles of the posterior
 
+    within_levels: bool
+
     def over(self, other: "GroupRatio") -> tuple[float, float, float, float]:
         """This M-ratio over an independent one's, its 95% interval, and the probability that it is above 1."""
         difference = self.log_m[:, None] - other.log_m
@@ -45,6 +47,7 @@ def group_m_ratio(counts: np.ndarray) -> GroupRatio:
     counts = np.asarray(counts, float)
     if counts.ndim not in (4, 5) or counts.shape[-3:-1] != (2, 2) or len(counts) < 2 or not (counts >= 0).all():
         raise InputError("Give counts[person, stimulus, response, rating] of two choices, for two people or more.")
+    within = counts.ndim == 5 and counts.shape[1] > 1
     likelihood = np.ones((len(counts), len(_LOG_M)))
     for level in counts.swapaxes(0, 1) if counts.ndim == 5 else [counts]:
         if (shown := np.all(level.any(axis=(2, 3)), axis=1)).sum() > 1:
@@ -60,7 +63,7 @@ def group_m_ratio(counts: np.ndarray) -> GroupRatio:
     median, low, high = np.exp(_quantiles(means, posterior.sum(axis=1), np.array([0.5, 0.025, 0.975]))).tolist()
     log_sd = _quantiles(sds, posterior.sum(axis=0), np.array([0.5])).item()
     each = likelihood * ((posterior.ravel() / (likelihood @ prior.T).clip(1e-300)) @ prior)
-    return GroupRatio(median, (low, high), log_sd, np.exp(each @ _LOG_M / each.sum(axis=1)), log_m)
+    return GroupRatio(median, (low, high), log_sd, np.exp(each @ _LOG_M / each.sum(axis=1)), log_m, within)
 
 
 def _likelihoods(counts: np.ndarray) -> np.ndarray:

@@ -42,12 +42,6 @@ class Jet:
     def __sub__(self, other: Any) -> "Jet":
         return self + -other
 
-    def __rsub__(self, other: Any) -> "Jet":
-        return -self + other
-
-    def __truediv__(self, other: Any) -> "Jet":
-        return self * other**-1.0
-
     __radd__, __rmul__ = __add__, __mul__
 
     def through(self, value: np.ndarray, slope: np.ndarray, curve: np.ndarray) -> "Jet":

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ...model import Ensemble, Grid, cached_bank
 from ...trials import N_DIGITS
-from ..counts import CHANCE_P, MIN_TRIALS
 from ..settings import Settings
 from .criteria import CriteriaFit, RatingModel, cell_of
 from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
@@ -48,7 +47,6 @@ class Fitter:
                 "threshold_prior": PAPER_THRESHOLDS,
                 "threshold_prior_log_sd": THRESHOLD_PRIOR_SD,
             },
-            "cut_offs": {"min_trials": MIN_TRIALS, "chance_p": CHANCE_P},
         }
 
 

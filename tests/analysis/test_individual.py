@@ -40,10 +40,10 @@ def fitted(dataset, bank):
     return fit_individuals(bank, people(dataset, 15), MODELS, 4, Variant())
 
 
-def test_second_showings_cost_less_than_under_tables_of_each_persons_own_answers(dataset):
-    fits = analyse(dataset, Settings(("individual:Top2Diff",), "shekhar2025", held_out=("repeat", "1"))).fits
+def test_second_showings_cost_less_than_under_the_best_look_up_tables(dataset):
+    fits = analyse(dataset, Settings(("individual:Softmax",), "shekhar2025", held_out=("repeat", "1"))).fits
     assert fits["n_held_out"].sum() == 27_778
-    assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.058 + 0.817  # the tables' costs for choice and rating
+    assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.79
 
 
 def test_nothing_is_learned_from_held_out_responses(dataset, bank):
@@ -65,6 +65,12 @@ def test_simulated_people_give_back_their_parameters_and_strategy(model, fitted,
         rows = true["parameter"].str.startswith(kind)
         assert true["estimate"][rows].corr(found["estimate"][rows]) > 0.85, kind
     assert true["estimate"].between(found["ci_low"], found["ci_high"]).mean() > 0.85
+
+
+def test_an_observer_who_is_the_published_rtnet_gets_the_plain_readout_and_its_strategy(simulated_journal):
+    result = analyse(read_dataset([simulated_journal]), Settings(("individual",)))
+    assert set(result.shared["readout"]) == {"plain"}
+    assert result.comparison["model"][0] == "individual:Top2Diff"
 
 
 def test_slopes_equal_differences(fitted):
@@ -105,7 +111,7 @@ def test_a_short_file_without_rts_or_conditions_is_fitted(dataset):
 def test_the_ranking_is_repeated_under_other_settings(dataset, monkeypatch):
     monkeypatch.setattr(robustness, "cached_bank", lambda *args: cached_bank(*args[:2], replace(args[2], trials=960)))
     table = analyse(replace(dataset, trials=people(dataset, 1)), Settings(tuple(MODELS), robustness=True)).robustness
-    assert table.groupby("variant")["mean_aic"].min().nunique() == 7
+    assert table.groupby("variant")["mean_aic"].min().nunique() == 8
 
 
 def test_the_manuals_own_strategy_runs(human_file, tmp_path, monkeypatch):
