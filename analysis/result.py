@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
-from importlib import metadata
 from typing import Any
 
 import pandas as pd
@@ -17,6 +16,7 @@ from .cohort import Cohort, analyse_cohort
 from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
 from .exclusions import exclude, load_rules
+from .folder import software
 from .groups import HIERARCHICAL, WITHIN_LEVELS, between_levels, between_ratios
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
@@ -174,7 +174,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         },
         "rtnet": fitter().describe() if {"matching", "shared"} & set(tables) else None,
         "individual": describe_individual() if "shared" in tables else None,
-        "software": {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", "torch")},
+        "software": software("torch"),
     }
     return Result(**tables, provenance=provenance, exclusions=exclusions)
 

@@ -16,7 +16,10 @@ _PEOPLE_AT_ONCE = 1000
 
 
 def sensitivity(counts: np.ndarray) -> pd.DataFrame:
-    """d', and meta-d' with its interval, for counts[person, stimulus, response, rating]. A `reason` bars other measures."""
+    """d', and meta-d' with its interval, for counts[person, stimulus, response, rating].
+
+    `reason` says why a person gets no other measure either.
+    """
     shown = counts.sum(axis=(2, 3))
     n, n_correct = shown.sum(axis=1), counts.trace(axis1=1, axis2=2).sum(axis=1)
     known = (n >= MIN_TRIALS) & (n_correct > 0) & (n_correct < n)

@@ -7,6 +7,7 @@ import typer
 
 from . import rtnet
 from .check import check
+from .decode import decode, patients
 from .demo import demo
 from .export import export
 from .fit import fit
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, template, check, run, live, fit, export, paper):
+for command in (demo, template, check, run, live, fit, export, decode, patients, paper):
     app.command()(command)
 app.add_typer(rtnet.app, name="rtnet")
 

@@ -5,7 +5,25 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from .options import EnsembleFolder, Evidence, Lapse, Models, OneTask, Seed, Thresholds, parse_models, parse_thresholds
+from .options import (
+    Columns,
+    EnsembleFolder,
+    Evidence,
+    Jobs,
+    Lapse,
+    Models,
+    OneTask,
+    Scheduler,
+    Seed,
+    Selection,
+    Thresholds,
+    parse_columns,
+    parse_list,
+    parse_models,
+    parse_pair,
+    parse_selection,
+    parse_thresholds,
+)
 
 
 def fit(
@@ -22,10 +40,8 @@ def fit(
     ] = None,
     intervals: Annotated[bool, Option("--intervals", help="Bootstrap an interval for every measure.")] = False,
     robustness: Annotated[bool, Option("--robustness", help="Repeat the individual fits with other settings.")] = False,
-    column: Annotated[
-        list[str] | None, Option(metavar="ROLE=NAME", help="A file's name for a column, or none.")
-    ] = None,
-    select: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")] = None,
+    column: Columns = None,
+    select: Selection = None,
     choices: Annotated[str | None, Option(metavar="LIST", help="The task's options, in order.")] = None,
     ratings: Annotated[str | None, Option(metavar="LIST", help="From least to most sure, or a range: 1..6.")] = None,
     bins: Annotated[
@@ -42,34 +58,33 @@ def fit(
     evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Measure metacognition, fit the confidence models, and write tables and a report."""
     from ..analysis import Settings, analyse, read_dataset, write_result
     from ..analysis.output import prepare_folder
+    from ..model.parallel import workers
     from .terminal import print_result
 
     settings = Settings(
         *(parse_models(models), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed),
         by=by,
-        held_out=_pair(held_out, "--held-out", "COLUMN=VALUE, such as repeat=1") if held_out else None,
+        held_out=parse_pair(held_out, "--held-out", "COLUMN=VALUE, such as repeat=1") if held_out else None,
         folds=folds,
         intervals=intervals,
         sd_ratio=sd_ratio,
         sdt_lapse=sdt_lapse,
         robustness=robustness,
     )
-    columns = dict(_pair(text, "--column", "ROLE=NAME, such as confidence=Conf") for text in column or [])
-    selected: dict[str, list[str]] = {}
-    for name, value in (_pair(text, "--select", "COLUMN=VALUE, such as Task=memory") for text in select or []):
-        selected.setdefault(name, []).append(value)
     dataset = read_dataset(
         paths,
-        {role.lower(): name for role, name in columns.items()},
+        parse_columns(column),
         task and task.value,
-        select=selected,
+        select=parse_selection(select),
         by=by,
-        choices=choices.split(",") if choices else None,
-        ratings=ratings.split(",") if ratings else None,
+        choices=parse_list(choices),
+        ratings=parse_list(ratings),
         bins=bins,
         recode=_recodings(recode or []),
         rt_unit=rt_unit,
@@ -77,17 +92,11 @@ def fit(
     )
     prepare_folder(out)
     print(*dataset.notes, sep="\n")
-    result = analyse(dataset, settings)
+    with workers(jobs, scheduler):
+        result = analyse(dataset, settings)
     report = write_result(result, out)
     print_result(result, len(dataset.notes))
     print(f"Report: {report}")
-
-
-def _pair(text: str, option: str, form: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
-    if not (name.strip() and value):
-        raise BadParameter(f"give {form}.", param_hint=option)
-    return name.strip(), value
 
 
 def _recodings(texts: list[str]) -> dict[str, dict[str, str]]:

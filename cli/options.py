@@ -31,6 +31,16 @@ EnsembleFolder = Annotated[
     Path | None, Option(metavar="DIR", help="Weights from `rtnet train`, in place of the shipped ones.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seed of the RTNet simulation, bootstrap and folds.")]
+Columns = Annotated[list[str] | None, Option(metavar="ROLE=NAME", help="A file's name for a column, or none.")]
+Selection = Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")]
+Jobs = Annotated[int | None, Option(min=1, max=4096, metavar="N", help="Cores to use.  [default: all]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Of a Dask cluster, to use in their place.")]
+
+Bands = Annotated[str, Option(metavar="LOW-HIGH,...|voltage", help="Power in these bands, in Hz, or plain voltage.")]
+Window = Annotated[str, Option(metavar="START,END", help="Seconds from the onset of the stimulus.")]
+Reference = Annotated[str, Option(metavar="auto|average|none|NAMES", help="auto averages 16 channels or more.")]
+BadChannels = Annotated[str | None, Option(metavar="NAMES", help="Channels to leave out, beside those found.")]
+Events = Annotated[str | None, Option(metavar="A,B", help="The markers of the two stimuli; + joins several.")]
 
 
 def parse_models(text: str | None) -> tuple[str, ...] | None:
@@ -42,3 +52,26 @@ def parse_thresholds(text: str | None) -> dict[str, float] | None:
         return dict(zip(("speed", "accuracy"), map(float, text.split(",")), strict=True)) if text else None
     except ValueError:
         raise BadParameter("give two numbers, such as 3,6.", param_hint="--thresholds") from None
+
+
+def parse_list(text: str | None) -> list[str] | None:
+    return text.split(",") if text else None
+
+
+def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name.strip() and value):
+        raise BadParameter(f"give {form}.", param_hint=option)
+    return name.strip(), value
+
+
+def parse_columns(texts: list[str] | None) -> dict[str, str]:
+    pairs = (parse_pair(text, "--column", "ROLE=NAME, such as confidence=Conf") for text in texts or [])
+    return {role.lower(): name for role, name in pairs}
+
+
+def parse_selection(texts: list[str] | None) -> dict[str, list[str]]:
+    selected: dict[str, list[str]] = {}
+    for name, value in (parse_pair(text, "--select", "COLUMN=VALUE, such as Task=memory") for text in texts or []):
+        selected.setdefault(name, []).append(value)
+    return selected

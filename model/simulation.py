@@ -11,6 +11,7 @@ from tqdm import tqdm
 from .bank import Bank, Grid
 from .ensemble import Ensemble
 from .network import BATCH, RTNet
+from .parallel import cores
 
 
 def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
@@ -21,8 +22,8 @@ def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
     bank = Bank(grid, images, labels, np.zeros(shape, np.int8), np.zeros(shape, np.int16), evidence)
     turns = np.indices((shape[0], *shape[2:]))[1:].sum(axis=0) % len(ensemble.instances)
     # One job a core beats torch's own threads, as its random numbers come from a single thread.
-    cores = torch.get_num_threads()
-    workers = cores if ensemble.instances[0].architecture == "compact" else min(cores, 4)  # an AlexNet takes 700 MB
+    threads = torch.get_num_threads()
+    workers = cores() if ensemble.instances[0].architecture == "compact" else min(cores(), 4)  # an AlexNet takes 700 MB
     loaded = lru_cache(workers)(lambda instance: RTNet.load(ensemble.instances[instance]))
 
     def simulate(job: tuple[int, np.ndarray]) -> int:
@@ -59,5 +60,5 @@ def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
     finally:
         progress.close()
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)
+        torch.set_num_threads(threads)
     return bank

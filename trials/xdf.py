@@ -11,6 +11,8 @@ from .errors import InputError
 from .records import parse_header
 from .session import Session
 
+_OURS = (streams.TRIALS, streams.MARKERS, streams.BACKLOG)
+
 
 class Recorded(NamedTuple):
     session: Session
@@ -19,15 +21,19 @@ class Recorded(NamedTuple):
 
 def read_xdf(path: Path) -> list[Recorded]:
     """Every session in the file. Other streams, such as the EEG, are not loaded."""
-    ours = _load(path)
+    if not (found := sessions_in(_load(path), path)):
+        raise InputError(f"{path} has no {streams.TRIALS} stream, so it holds no trials. Give the session's journal.")
+    return found
+
+
+def sessions_in(loaded: list[dict[str, Any]], path: Path) -> list[Recorded]:
+    ours = [stream for stream in loaded if stream["info"]["name"][0] in _OURS]
     found: dict[str, Recorded] = {}
     for stream in ours:
         if stream["info"]["name"] == [streams.TRIALS]:
             described = stream["info"]["desc"][0] or {}
             header = parse_header(next(iter(described.get("header", [])), None) or "", f"The trial stream in {path}")
             found.setdefault(header.session, Recorded(Session(header), set()))
-    if not found:
-        raise InputError(f"{path} has no {streams.TRIALS} stream, so it holds no trials. Give the session's journal.")
     for stream in ours:
         source_id = stream["info"]["source_id"][0] or ""
         if recorded := found.get(source_id.removesuffix("-markers").removesuffix("-backlog")):
@@ -44,7 +50,7 @@ def _load(path: Path) -> list[dict[str, Any]]:
     import pyxdf
 
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # a recording that was cut short is read as far as it goes
-    wanted = [{"name": name} for name in (streams.TRIALS, streams.MARKERS, streams.BACKLOG)]
+    wanted = [{"name": name} for name in _OURS]
     try:
         with path.open("rb") as file:
             ids = pyxdf.match_streaminfos(pyxdf.resolve_streams(file), wanted)

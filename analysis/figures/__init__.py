@@ -26,13 +26,6 @@ MAX_LEVELS_DRAWN = 8
 
 def draw_figures(result: Result) -> Iterator[tuple[str, Figure]]:
     """Each figure that the result has data for, by name. With `by`, a name ends in its level's number."""
-    for name, figure in _figures(result):
-        if result.provenance["simulated"]:
-            figure.text(0.005, 0.015, "SIMULATED DATA", color=ORANGE, fontsize=8, fontweight="bold")
-        yield name, figure
-
-
-def _figures(result: Result) -> Iterator[tuple[str, Figure]]:
     levels = dict(result.levels())
     if len(levels) > 1 and result.participants["m_ratio"].notna().any():
         yield "m_ratio", ratio_figure({title: (part.participants, part.group) for title, part in levels.items()})

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from ...model import Bank
+from ...model.parallel import spread
 from ..families import UNSEEN_LEVEL, Family
-from ..parallel import in_batches
 from ..sdt import ModelFit
 from ..settings import INDIVIDUAL
 from ..strategies import STRATEGIES
@@ -143,17 +141,13 @@ def fit_individuals(
     person, names = trials["participant"].factorize()
     rows = {str(name): np.flatnonzero(person == n) for n, name in enumerate(names)}
     rules = {name: STRATEGIES[name.removeprefix(INDIVIDUAL)] for name in models}
-    progress = tqdm(desc="Individual fits", total=len(rows), unit=" people", delay=2, leave=False, disable=None)
-    with progress, threadpool_limits(1, "blas"):  # the people run side by side
-        group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
+    group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
 
-        def fit(batch: np.ndarray) -> Person:
-            own = rows[str(names[batch[0]])]
-            found = Person.fit(group, design.take(own), ~held[own], set(rules.values()), n_ratings, variant)
-            progress.update()
-            return found
+    def fit(own: np.ndarray) -> Person:
+        found = Person.fit(group, design.take(own), ~held[own], set(rules.values()), n_ratings, variant)
+        return found.within(None)  # the bank need not travel back from a worker
 
-        people = in_batches(fit, np.arange(len(rows)), 1)
+    people = [found.within(group) for found in spread(fit, list(rows.values()), "Individual fits")]
     return Individuals(trials, held, group, rows, people, rules, design, options, variant)
 
 
@@ -166,10 +160,16 @@ def fit_better_readout(
     held: np.ndarray | None = None,
 ) -> Individuals:
     """With the mixed read-out or the plain one, whichever lets its best strategy fit better."""
-    mixed = fit_individuals(bank, trials, models, n_ratings, variant, held)
-    some = sorted(mixed.rows)[:: -(-len(mixed.rows) // PEOPLE_TRIED)]
+    held, names = np.zeros(len(trials), bool) if held is None else held, sorted(trials["participant"].unique())
+    some = names[:: -(-len(names) // PEOPLE_TRIED)]
     rows = trials["participant"].isin(some).to_numpy()
-    plain = fit_individuals(bank, trials[rows], models, n_ratings, variant.plain(), mixed.held[rows])
+
+    def fit(job: tuple[np.ndarray | slice, Variant]) -> Individuals:
+        return fit_individuals(bank, trials.iloc[job[0]], models, n_ratings, job[1], held[job[0]])
+
+    # With one person, it is the read-outs that run side by side.
+    jobs = [(slice(None), variant), (rows, variant.plain())]
+    mixed, plain = spread(fit, jobs) if len(names) == 1 else map(fit, jobs)
     if plain.best_log_likelihood(some) <= mixed.best_log_likelihood(some):
         return mixed
     return plain if rows.all() else fit_individuals(bank, trials, models, n_ratings, plain.variant, held)

@@ -54,10 +54,13 @@ class Group:
         self.key_times = self._fit_keys(trials, person)
         self._odds: dict[tuple[int, int], np.ndarray] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_odds": {}}  # quicker made again than sent to a worker
+
     def on(self, bank: Bank) -> "Group":
         """The same parameters, with another bank of the same images."""
         other = copy(self)
-        other.evidence, other._odds = Evidence(bank), {}
+        other.evidence = Evidence(bank)
         return other
 
     def odds(self, noise: int, threshold: int) -> np.ndarray:
@@ -98,6 +101,7 @@ class _Pooled:
         np.add.at(self._counts, (trials.difficulty, trials.image, trials.response), 1)
         self._shown = [np.flatnonzero(table.any(axis=1)) for table in self._counts]
         self._labels, self._looks = np.eye(n)[evidence.bank.labels - 1], np.zeros(self._counts.shape)
+        self._labels -= self._labels.mean(axis=0)  # centred, as the looks are, or they would trade off with the biases
         self._like = Shared(*map(np.empty, [(n, n), (levels, n, n), (n, n), n, 1, levels]))
         self._gathered: dict[tuple[int, int], np.ndarray] = {}
 
@@ -114,7 +118,8 @@ class _Pooled:
                 blend = Blend.at(position, self._size)
                 runs = np.array([self._evidence.strengths(point, self._threshold) for point in blend.points])
                 shares = softmax(runs @ first.mixing + first.bias, axis=-1).mean(axis=2)
-                self._looks[level] = np.log(np.tensordot(blend.weights, shares, 1) + FLOOR) @ self._centring
+                looks = np.log(np.tensordot(blend.weights, shares, 1) + FLOOR) @ self._centring
+                self._looks[level] = looks - looks.mean(axis=0)
             found = self._search(found, like.filled(1, 1, 1, 1, 1, 0))
         return self._unpack(found)
 

@@ -68,6 +68,9 @@ class Person:
             person.predicted[rule] = np.column_stack(list(mean_ratings(ratings, free)))
         return person
 
+    def within(self, group: Any) -> Self:
+        return replace(self, choices=replace(self.choices, observer=replace(self.choices.observer, group=group)))
+
     def n_parameters(self, rule: Rule) -> int:
         """Of choice and rating. One bias and one shift follow from the rest, and the lapses' ratings count too."""
         errors = np.concatenate([*self.choices.errors[:-1], self.ratings[rule].errors])

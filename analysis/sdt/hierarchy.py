@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
+from ...model.parallel import in_batches
 from ...trials import InputError
-from ..parallel import in_batches
 from .jets import density
 from .metad import z_rates
 from .type2 import CELLS_AT_ONCE, Ratings, maximise

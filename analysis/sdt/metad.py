@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from ...model.parallel import in_batches
 from ...trials import InputError
-from ..parallel import in_batches
 from .jets import density
 from .type2 import CELLS_AT_ONCE, LIMIT, Ratings, maximise, newton
 
@@ -67,13 +67,14 @@ def meta_d(nR_S1: ArrayLike, nR_S2: ArrayLike, s: ArrayLike = 1, response: int |
     fitted, score, error, drift = np.full((4, len(rows)), np.nan)
     sides = slice(None) if response is None else slice(response - 1, response)
 
-    def fit(at: np.ndarray) -> None:
+    def fit(at: np.ndarray) -> np.ndarray:
         ratings = Ratings.of(counts[at], criterion[at] / d[at], precision[at], sides)
-        fitted[at], gaps, best = maximise(ratings, d[at].clip(-LIMIT, LIMIT))
-        nudged = newton(Ratings.of(counts[at], criterion[at] / d[at] + _NUDGE, precision[at], sides), fitted[at], gaps)
-        score[at], error[at], drift[at] = best.score, best.variance, (nudged.step_d - best.step_d) / _NUDGE
+        found, gaps, best = maximise(ratings, d[at].clip(-LIMIT, LIMIT))
+        nudged = newton(Ratings.of(counts[at], criterion[at] / d[at] + _NUDGE, precision[at], sides), found, gaps)
+        return np.array([found, best.score, best.variance, (nudged.step_d - best.step_d) / _NUDGE])
 
-    in_batches(fit, np.flatnonzero(defined), CELLS_AT_ONCE // (4 * k))
+    if batches := in_batches(fit, np.flatnonzero(defined), CELLS_AT_ONCE // (4 * k)):
+        fitted[defined], score[defined], error[defined], drift[defined] = np.hstack(batches)
 
     # Meta-d' also moves with the two rates, which set its criterion.
     by_rate = drift[:, None] * (-0.5 - _SIGN * (criterion / known)[:, None]) / known[:, None]

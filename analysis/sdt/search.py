@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..parallel import in_batches
+from ...model.parallel import in_batches
 from .jets import variables
 from .likelihood import TINY, Layout, Likelihood
 from .model import Model

@@ -37,8 +37,11 @@ def known_names(chosen: Mapping[str, str]) -> set[str]:
     return {*map(key, " ".join(tier for tiers in ROLES.values() for tier in tiers).split()), *map(key, chosen.values())}
 
 
-def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Each role's position. A column that the user has given a role is not taken for another."""
+def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str], rated: bool = True) -> dict[str, int]:
+    """Each role's position. A column that the user has given a role is not taken for another.
+
+    Trials that need not be `rated` need only a stimulus.
+    """
     keys, positions = [key(name) for name in header], {}
     taken = set(map(key, chosen.values()))
     for role, tiers in (ROLES | FLAGS).items():
@@ -57,9 +60,10 @@ def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str]) -
         if matches:
             positions[role] = matches[0]
     missing = [role for role, name in chosen.items() if key(name) != NONE and role not in positions]
+    needed = ["confidence"] * rated
     if len({"stimulus", "response", "correct"} & {*positions, *missing}) < 2:
-        missing += [role for role in ("stimulus", "response") if role not in positions]
-    if missing := list(dict.fromkeys(missing + ["confidence"] * ("confidence" not in positions))):
+        needed[:0] = ["stimulus"] + ["response"] * rated
+    if missing := list(dict.fromkeys(missing + [role for role in needed if role not in positions])):
         names = [name for name in header if name and not re.search(r"\.(this\w+|started|stopped)$", name)]
         raise InputError(
             f"{path} has no column {' or '.join(repr(chosen.get(role, role)) for role in missing)}. "

@@ -41,7 +41,7 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
     files = tqdm(contents.items(), "Reading", delay=2, leave=False, disable=None)
     cells, table = stack([load(path, content, reading) for path, content in files]), Table()
     n_rows, task = len(cells.text), own_task(cells, reading)
-    cells = _drop(cells, reasons_to_drop(cells, reading, task), table.dropped)
+    cells = drop(cells, reasons_to_drop(cells, reading, task), table.dropped)
     if len(cells.text):
         cells.refuse("participant", cells.text["participant"].isna(), "Fill it in, or delete the row.")
         cells.text["participant"] = _participants(cells.text["participant"])
@@ -63,7 +63,7 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
     return table
 
 
-def _drop(cells: Cells, reasons: Iterable[tuple[str, pd.Series]], dropped: dict[str, int]) -> Cells:
+def drop(cells: Cells, reasons: Iterable[tuple[str, pd.Series]], dropped: dict[str, int]) -> Cells:
     """Each row is counted under its first reason."""
     keep = pd.Series(True, cells.text.index)
     for reason, rows in reasons:
@@ -109,10 +109,10 @@ def _code(cells: Cells, reading: Reading, table: Table, level: str) -> pd.DataFr
         for role in {"stimulus", "response"} & set(cells.text):
             remedy = f"That is off the scale: correct it to a whole number from 1 to {N_DIGITS}."
             cells.refuse(role, ~relabel(cells.text[role], code).isin(DIGITS), remedy)
-    cells = _drop(
+    cells = drop(
         cells, [("whose stimulus or response is not among the choices", strays(cells, declared))], table.dropped
     )
-    cells = _drop(cells, [("whose rating is off the scale", off_scale(cells, reading.ratings))], table.dropped)
+    cells = drop(cells, [("whose rating is off the scale", off_scale(cells, reading.ratings))], table.dropped)
     if cells.text.empty:
         raise MixtureError(f"{cells.source}: no row has the given --choices and --ratings. Check their spelling.")
     choices, ratings = code_choices(cells, declared), code_ratings(cells, reading, table.task != OTHER)

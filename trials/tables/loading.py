@@ -39,9 +39,9 @@ def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
     return list(paths)
 
 
-def load(path: Path, content: bytes, reading: Reading) -> Cells:
+def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Cells:
     header, cells = read_sheet(path, content, known_names(reading.columns), reading.sheet)
-    positions = find_columns(path, header, reading.columns)
+    positions = find_columns(path, header, reading.columns, rated)
     names = {role: header[at] for role, at in positions.items()}
     whole = pd.DataFrame({name: cells[at].str.strip() for at, name in enumerate(header) if name})
     text = pd.DataFrame({role: cells[at].str.strip() for role, at in positions.items()})
@@ -137,14 +137,14 @@ def selected(select: Mapping[str, str | Sequence[str]], *tables: pd.DataFrame) -
 def reasons_to_drop(cells: Cells, reading: Reading, task: str | None) -> Iterator[tuple[str, pd.Series]]:
     text, empty = cells.text, pd.Series("", cells.text.index)
     main = [role for role in ("stimulus", "response", "correct", "confidence") if role in text]
-    yield "that repeat the header", text["confidence"] == cells.names["confidence"]
+    yield "that repeat the header", text[main[-1]] == cells.names[main[-1]]
     yield "of practice", _practice(cells, reading)
     yield "that are not trials", text[main].isna().all(axis=1)
     yield "of thresholding", text.get("phase", empty).str.lower() == "thresholding"
     yield "of the other task", text.get("task", empty).str.lower().isin(set(TASKS) - {task} if task else ())
     for condition, rows in selected(reading.select, cells.whole, text):
         yield f"whose {condition}", ~rows
-    answer = ["confidence", "response" if "response" in text else "correct"]
+    answer = [role for role in ("confidence", "response" if "response" in text else "correct") if role in text]
     yield "with no response or rating", text[answer].isna().any(axis=1)
     yield "with no stimulus", text["stimulus" if "stimulus" in text else "correct"].isna()
 

@@ -1,0 +1,22 @@
+"""The neural analysis of Peters et al. 2017. docs/decoding.md has the method.
+
+`recordings` cuts trials out of files and `live` out of a stream. Both pass each through `filters`, and `features`,
+`decoding` and `rules` then make the same numbers of either.
+"""
+
+from ...trials import InputError
+
+try:
+    import mne  # noqa: F401
+    import sklearn  # noqa: F401
+except ImportError:
+    raise InputError(
+        'Neural data need MNE and scikit-learn. In the howsure folder, run: pip install ".[neural]"'
+    ) from None
+
+from .features import Features, extract
+from .recordings import read_recordings
+from .result import Decoded, decode, write_decoded
+from .settings import DecodeSettings
+
+__all__ = ["DecodeSettings", "Decoded", "Features", "decode", "extract", "read_recordings", "write_decoded"]

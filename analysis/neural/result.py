@@ -1,0 +1,127 @@
+"""From participants' features to every table, and their folder. `howsure decode` and `howsure live` both end here."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...trials import InputError
+from ...trials.dataset import refuse_mixtures
+from ..folder import Layout, software
+from ..templates import template
+from . import decoding, features, filters, participant, rules
+from .contrasts import contrasts
+from .features import Features, Recording, extract
+from .figures import FIGURES, draw_figures
+from .settings import DecodeSettings
+
+VERSION = 1
+TABLES = (
+    *("participants", "decoding", "epoch", "signal", "electrodes", "contributions", "lobes", "behaviour"),
+    *("choice_probability", "choice_probability_time", "rules", "observers", "forward", "generalisation", "contrasts"),
+)
+LAYOUT = Layout("howsure-decoding", TABLES, tuple(FIGURES))
+
+
+@dataclass(frozen=True)
+class Decoded:
+    tables: dict[str, pd.DataFrame]  # by their files' names; one that does not apply is absent
+    provenance: dict[str, Any]
+
+    @property
+    def rule(self) -> str:
+        """balance, congruent, between or undecided."""
+        return rules.favoured(self._tests)
+
+    @property
+    def _tests(self) -> dict[str, rules.Test]:
+        return rules.group_tests(self.tables["rules"]) if "rules" in self.tables else {}
+
+    @property
+    def verdict(self) -> str:
+        if "rules" not in self.tables:
+            return "The rules of confidence were not compared, as that needs enough of both choices and both ratings."
+        return rules.verdict(self._tests)
+
+    @property
+    def exceedance(self) -> float:
+        """The share of participants' time points after onset at which the heuristic observer does better."""
+        if "observers" not in self.tables:
+            return np.nan
+        after = self.tables["observers"].query("time >= 0")
+        return float((np.sign(after["heuristic"] - after["ideal"]).mean() + 1) / 2)
+
+    def summary(self) -> pd.DataFrame:
+        """For each target: the mean areas, and the first time at which half of the participants are above chance."""
+        course, rows = self.tables["decoding"].query("time >= 0"), self.tables["epoch"].groupby("target", sort=False)
+        share = (course["p_corrected"] <= participant.SIGNIFICANT).groupby([course["target"], course["time"]]).mean()
+        onset = share[share >= 0.5].reset_index().groupby("target")["time"].min()
+        table = rows[["auc", "peak_auc", "chance"]].mean().assign(n=rows.size(), onset=onset)
+        return table.assign(n_above_chance=rows["p"].agg(lambda p: (p <= participant.SIGNIFICANT).sum())).reset_index()
+
+
+def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings | None = None) -> Decoded:
+    """Each participant's data are let go before the next one's are read."""
+    settings, parts, people, inputs, notes = settings or DecodeSettings(), {}, [], [], {}
+    channels, labels = set(), set()
+    for data in recordings:
+        data = extract(data, settings) if isinstance(data, Recording) else data
+        design, name = decoding.Design.of(data.trials, settings), data.participant
+        if name in notes:
+            raise InputError(f"The recordings of {name} are parted by someone else's. Give them one after another.")
+        people.append((name, len(data.trials), data.values.shape[2], "; ".join(design.notes), data.simulated))
+        refuse_mixtures(pd.DataFrame([(row[0], row[-1]) for row in people], columns=["participant", "simulated"]))
+        own = dict(participant.participant_tables(data, design, settings))
+        if data.electrodes is not None:
+            own["electrodes"] = data.electrodes
+            channels |= set(data.electrodes["electrode"].str.casefold())
+        for table, rows in own.items():
+            parts.setdefault(table, []).append(rows.assign(participant=name)[["participant", *rows.columns]])
+        notes[name], inputs = [*data.notes, *design.notes], [*inputs, *data.inputs]
+        labels.add(data.labels)
+        del data
+    if "decoding" not in parts:
+        reasons = "; ".join(f"{name}: {', '.join(own)}" for name, own in list(notes.items())[:3])
+        raise InputError(f"There is too little to decode. {reasons}. Give more trials.")
+    if channels and (unknown := [name for name in settings.bad if name.strip().casefold() not in channels]):
+        raise InputError(f"No recording has the channel {unknown[0]!r}. Check the spelling in --bad.")
+    tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
+    tables["participants"] = pd.DataFrame(
+        [row[:-1] for row in people], columns=["participant", "n_trials", "n_channels", "note"]
+    )
+    tables["contrasts"] = contrasts(tables)
+    constants = (vars(module).items() for module in (filters, features, decoding, participant, rules))
+    provenance = {
+        "format": LAYOUT.format,
+        "version": VERSION,
+        "simulated": people[0][-1],
+        "inputs": list({str(source): source for source in inputs}.values()),
+        "notes": notes,
+        "categories": labels.pop() if len(labels) == 1 else ("first", "second"),
+        "settings": asdict(settings),
+        "constants": {
+            name.lower(): value
+            for names in constants
+            for name, value in names
+            if name.isupper() and isinstance(value, int | float | tuple)
+        },
+        "software": software("mne", "scikit-learn"),
+    }
+    result = Decoded(tables, provenance)
+    exceedance = None if np.isnan(result.exceedance) else result.exceedance
+    provenance |= {"rule": result.rule, "verdict": result.verdict, "exceedance_probability": exceedance}
+    return result
+
+
+def write_decoded(result: Decoded, folder: Path | str) -> Path:
+    """Replace any earlier result in the folder, and return the report's path."""
+
+    def report(images: dict[str, str]) -> str:
+        return template("decoding.html").render(result=result, images=images, **vars(result))
+
+    # Programs may count on this file, so data with no choices get its header.
+    empty = {"choice_probability": pd.DataFrame(columns=["participant", "behaviour", "rule", "cp"])}
+    return LAYOUT.write(Path(folder), empty | result.tables, draw_figures(result.tables), result.provenance, report)

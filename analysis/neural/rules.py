@@ -1,0 +1,128 @@
+"""Face and house evidence, and which rule turns it into confidence."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr, ndtr, stdtr
+
+from .decoding import Course, Design, area, smoothed, standardised
+
+ALPHA = 0.025  # of each of the verdict's two one-sided tests
+MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of these people only
+BACKGROUND_SHARE = 0.25  # of the features: those with the smallest weights
+EFFECTS = ("chosen", "unchosen", "sum", "background")
+
+
+def evidence(values: np.ndarray, course: Course, design: Design) -> np.ndarray:
+    """Equations 1 and 2, from Stimulus weights that never saw the trial: [time, trial, face or house or background].
+
+    The background is the mean of the features that say least about the stimulus, on the same scale.
+    """
+    found = np.empty((*values.shape[:2], 3), np.float32)
+    for at, features, weights in zip(found, values, course.weights[..., 0], strict=True):
+        x = standardised(features)
+        for fold, w in enumerate(weights):
+            members = np.array([w > 0, w < 0, abs(w) <= np.quantile(abs(w), BACKGROUND_SHARE)])
+            sizes = np.array([abs(w), abs(w), np.full(len(w), abs(w).mean())])
+            at[design.folds == fold] = (
+                x[design.folds == fold] @ (sizes * members / members.sum(axis=1)[:, None].clip(1)).T
+            )
+    return found
+
+
+def _chosen_first(pair: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From evidence [..., trial, face or house], and whether each choice was the face."""
+    return np.where(first, pair[..., 0], pair[..., 1]), np.where(first, pair[..., 1], pair[..., 0])
+
+
+def choice_probabilities(found: np.ndarray, design: Design) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each behaviour and rule, with its ROC area at each time."""
+    face, house, decision = found[..., 0].T, found[..., 1].T, design.real("decision")
+    yield "decision", "balance", area(face - house, decision, design.folds)
+    yield "decision", "congruent", (area(face, decision, design.folds) + area(house, ~decision, design.folds)) / 2
+    if "confidence" in design.targets:
+        chosen, unchosen = _chosen_first(found, decision)
+        for rule, scores in (("balance", chosen - unchosen), ("congruent", chosen)):
+            yield "confidence", rule, area(scores.T, design.real("confidence"), design.folds)
+
+
+def bayesian_observers(found: np.ndarray, design: Design) -> dict[str, np.ndarray]:
+    """Each observer's choice probability for confidence, at each time.
+
+    A category has its own evidence at an unknown strength of 0 or more, and unit noise on both. The ideal observer
+    weighs the chosen category against the other, and the heuristic one against nothing being there.
+    """
+    face, pair = design.real("stimulus"), found[..., :2].astype(float)
+    means = np.stack([pair[:, ~face].mean(axis=1), pair[:, face].mean(axis=1)], axis=1)  # [time, house or face shown]
+    sd = (pair - means[:, face.astype(int)]).std(axis=1, keepdims=True)
+    x = (pair - np.stack([means[:, 0, 0], means[:, 1, 1]], axis=-1)[:, None]) / np.where(sd > 0, sd, np.inf)
+    chosen, unchosen = _chosen_first(x**2 / 2 + log_ndtr(x), design.real("decision"))
+    log_odds = {"ideal": chosen - unchosen, "heuristic": chosen}
+    return {name: area(odds.T, design.real("confidence"), design.folds) for name, odds in log_odds.items()}
+
+
+def confidence_effects(
+    found: np.ndarray, course: Course, design: Design, trials: pd.DataFrame, times: np.ndarray
+) -> pd.DataFrame:
+    """How far the evidence is higher on confident trials, among those with the same stimulus, contrast and choice.
+
+    These are differences of means. Unlike an ROC area, they are not biased by noise that the channels share.
+    """
+    informative = (smoothed(course.auc[:, 0, 0], times) - 0.5).clip(0) ** 2 * (times >= 0) + 1e-12
+    sizes = found[..., :2].std(axis=(1, 2))
+    pooled = np.tensordot(informative / np.where(sizes > 0, sizes, np.inf), found, 1)
+    decision, pooled = design.real("decision"), pooled / (pooled[:, :2].std() or 1)
+    chosen, unchosen = _chosen_first(pooled, decision)
+    table = pd.DataFrame(np.c_[chosen, unchosen, chosen + unchosen, 2 * pooled[:, 2], design.real("confidence")])
+    cells = [trials[role] for role in ("stimulus", "response", "difficulty") if role in trials] + [design.folds]
+    sizes = table.groupby(cells, dropna=False)[0].transform("size").to_numpy()[:, None]
+    *outcomes, sure = (table - table.groupby(cells, dropna=False).transform("mean")).to_numpy().T
+    # Both choices count equally, so it does not matter if one category has the better electrodes.
+    variances = np.array([(sure[decision == side] ** 2).sum() for side in (False, True)])
+    weights = sure / np.where(variances > 0, variances, np.nan)[decision.astype(int)] / 2
+    effects = np.array(outcomes) @ weights
+    residuals = (np.transpose(outcomes) - np.outer(sure, effects)) * np.sqrt(sizes / (sizes - 1).clip(1))
+    return pd.DataFrame({"evidence": EFFECTS, "effect": effects, "error": np.sqrt(weights**2 @ residuals**2)})
+
+
+class Test(NamedTuple):
+    effect: float
+    statistic: float
+    df: float  # infinite where trials are the unit
+    p_above: float  # one-sided
+
+
+def group_tests(effects: pd.DataFrame) -> dict[str, Test]:
+    tests = {}
+    for name, rows in effects.dropna().groupby("evidence", sort=False):
+        n, mean = len(rows), rows["effect"].mean()
+        error = rows["effect"].sem() if n >= MIN_PEOPLE else np.sqrt((rows["error"] ** 2).sum()) / n
+        t = mean / error if error > 0 else 0.0
+        tests[name] = Test(mean, t, n - 1, stdtr(n - 1, -t)) if n >= MIN_PEOPLE else Test(mean, t, np.inf, ndtr(-t))
+    return tests
+
+
+def favoured(tests: dict[str, Test]) -> str:
+    """The balance rule makes the sum's effect 0. Under the congruent rule, the unchosen evidence's is not negative."""
+    if not tests:
+        return "undecided"
+    not_balance, not_congruent = tests["sum"].p_above < ALPHA, tests["unchosen"].p_above > 1 - ALPHA
+    return ("undecided", "congruent", "balance", "between")[int(not_balance) + 2 * int(not_congruent)]
+
+
+def verdict(tests: dict[str, Test]) -> str:
+    sentence = {
+        "undecided": "These data cannot tell whether confidence follows the balance of evidence or the "
+        "decision-congruent evidence alone.",
+        "congruent": "These data favour the decision-congruent rule: confidence rises with the evidence for the "
+        "choice, and the evidence against it does not offset that.",
+        "balance": "These data favour the balance-of-evidence rule: confidence falls with the evidence against the "
+        "choice, about as much as it rises with the evidence for it.",
+        "between": "These data favour neither rule alone: confidence falls with the evidence against the choice, "
+        "but less than it rises with the evidence for it.",
+    }[rule := favoured(tests)]
+    if rule in ("congruent", "between") and tests["background"].effect > 0.8 * tests["sum"].effect:
+        sentence += " But features that say little of the stimulus rise as much, so a general signal could explain it."
+    return sentence

@@ -1,0 +1,87 @@
+"""The table of trials that goes with a recording. Every row keeps its place, and it may lack choices or ratings."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .cells import Cells, code, in_order, listed, number, positions, relabel, truth
+from .choices import code_choices, strays
+from .columns import key
+from .interpret import drop, read_tables
+from .loading import load, own_task, reasons_to_drop, stack
+from .reading import Reading
+
+CATEGORIES = (("face", "house"), ("faces", "houses"))
+_NUMBERS = ("trial", "onset", "sample")
+
+
+class Events(NamedTuple):
+    rows: pd.DataFrame  # by role, with `usable`; `stimulus` is 0 where a row shows neither category
+    whole: pd.DataFrame
+    labels: tuple[str, ...]
+    notes: list[str]
+
+
+def read_events(path: Path, content: bytes, reading: Reading) -> Events:
+    cells = stack([load(path, content, reading, rated=False)])
+    shown = relabel(cells.text.get("stimulus", pd.Series("", cells.text.index)), code)
+    # A table of events may hold others, such as fixations and key presses.
+    reading = replace(
+        reading, choices=reading.choices or next((p for p in CATEGORIES if set(p) < set(shown.dropna())), None)
+    )
+    if "confidence" in cells.text and {"response", "correct"} & set(cells.text):
+        table = read_tables({path: content}, reading)
+        trials, notes, labels = table.trials, table.notes, table.scales[""].choices if table.scales else ()
+    else:
+        trials, labels, notes = _unrated(cells, reading)
+    if len(labels) != 2:
+        raise InputError(
+            f"{path} has finished trials of {listed(labels) or 'no stimulus'}, and decoding takes two. "
+            "Name them with --choices A,B, or their column with --column stimulus=NAME."
+        )
+    rows = trials.reindex(cells.text.index).assign(usable=cells.text.index.isin(trials.index))
+    rows["participant"] = rows["participant"].ffill().bfill()
+    rows["stimulus"] = rows["stimulus"].fillna(pd.Series(positions(shown.fillna(""), labels) + 1)).astype(int)
+    rows["phase"] = cells.text["phase"].str.lower() if "phase" in cells.text else "main"
+    for name, column in cells.whole.items():
+        if (role := key(str(name))) in _NUMBERS or (role == "contrast" and "difficulty" not in rows):
+            rows[role] = column.map(number) if role in _NUMBERS else relabel(column, code)
+    if "contrast" in rows:  # thresholding gives each person their own, so they are ranked
+        ranked = rows[rows["usable"]].groupby("participant")["contrast"].transform(_low_or_high)
+        rows = rows.assign(difficulty=ranked) if ranked.notna().all() else rows
+        notes = [
+            note.replace("no column for difficulty", "contrast stands for difficulty if it has two levels")
+            for note in notes
+        ]
+    return Events(rows, cells.whole, labels, notes)
+
+
+def _low_or_high(contrast: pd.Series) -> pd.Series:
+    levels = in_order(contrast.unique())
+    if len(levels) == 2 and np.isfinite([*map(number, levels)]).all():
+        return contrast.map(dict(zip(levels, ("low", "high"), strict=True)))
+    return contrast.where(pd.Series(len(levels) == 2, contrast.index))
+
+
+def _unrated(cells: Cells, reading: Reading) -> tuple[pd.DataFrame, tuple[str, ...], list[str]]:
+    dropped: dict[str, int] = {}
+    cells = drop(cells, reasons_to_drop(cells, reading, own_task(cells, reading)), dropped)
+    cells = drop(
+        cells, [("whose stimulus or response is not among the choices", strays(cells, reading.choices))], dropped
+    )
+    trials = cells.text[["participant"]].assign(
+        simulated="simulated" in cells.text and truth(cells.text["simulated"]) == 1
+    )
+    if len(trials) and {"response", "correct"} & set(cells.text):
+        labels, trials["stimulus"], trials["response"], _ = code_choices(cells, reading.choices)
+    else:
+        shown = relabel(cells.text.get("stimulus", trials["participant"]), code)
+        labels = tuple(map(code, reading.choices or in_order(shown.unique())))
+        trials["stimulus"] = positions(shown, labels) + 1
+    lacks = "ratings" if "response" in trials else "choices or ratings"
+    lines = [f"{cells.source}: {len(trials):,} trials, with no {lacks} (--column ROLE=NAME names a column)"]
+    return trials, labels, lines + [f"dropped {count:,} rows {reason}" for reason, count in dropped.items()]
