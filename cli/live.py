@@ -8,7 +8,23 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import EnsembleFolder, Evidence, Lapse, Models, RigFile, Seed, Thresholds, parse_models, parse_thresholds
+from .decode import neural_settings
+from .options import (
+    BadChannels,
+    Bands,
+    EnsembleFolder,
+    Events,
+    Evidence,
+    Lapse,
+    Models,
+    Reference,
+    RigFile,
+    Seed,
+    Thresholds,
+    Window,
+    parse_models,
+    parse_thresholds,
+)
 
 
 def live(
@@ -25,65 +41,50 @@ def live(
     evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
+    eeg: Annotated[str | None, Option(metavar="STREAM", help="An EEG or ECoG stream to decode, by name.")] = None,
+    markers: Annotated[
+        str | None, Option(metavar="NAME", help="For another task than howsure's: its stream, or a trigger channel.")
+    ] = None,
+    events: Events = None,
+    band: Bands = "80-120",
+    window: Window = "-0.2,1",
+    reference: Reference = "auto",
+    bad: BadChannels = None,
 ) -> None:
     """Follow a session over LSL, refit after each trial, and show it on a web page."""
-    from ..analysis import Settings, analyse
-    from ..analysis.live import Monitor
+    from ..analysis import Settings
     from ..analysis.live.page import Page
-    from ..analysis.output import prepare_folder, write_result
+    from ..analysis.output import prepare_folder
     from ..trials import InputError, load_rig, lsl
-    from ..trials.dataset import session_dataset
-    from ..trials.receiver import Receiver
-    from ..trials.sources import Source
     from .following import Follower
-    from .terminal import print_result, show_running
 
     settings = Settings(parse_models(models), None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
+    if (markers or events) and not (markers and eeg):
+        raise InputError("--events goes with --markers, and that with --eeg. Add them, or leave these out.")
     reach = lsl.configure(load_rig(rig).lsl)
-    if out:
+    if out and not markers:
         prepare_folder(out)
     if os.name == "posix":
         os.nice(10)  # on a shared machine, the task's frames come first
 
-    def conclude(receiver: Receiver) -> int:
-        dataset = session_dataset(Source(receiver.snapshot(), [{"stream": "LSL"}]))
-        if len(dataset.trials):
-            print_result(result := analyse(dataset, settings))
-            if out:
-                print(f"Report: {write_result(result, out)}")
-        return len(dataset.trials)
-
     with Page(port) as page:
-        print(f"{reach} Waiting up to {wait:g} s for a session. Open {page.url} to watch.")
+        print(f"{reach} Waiting up to {wait:g} s for a {'stream' if markers else 'session'}. Open {page.url} to watch.")
         follower = Follower(page, wait, unattended=exit_at_end)
-        header = (offer := follower.choose(session)).header
-        print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
-        receiver = Receiver(offer)
-        monitor = Monitor(header, settings)
-        while True:
-            show_running(follower.follow(receiver, monitor), log_every)
-            received, offer = receiver.snapshot(), None
-            if not receiver.complete:
-                follower.show("lost")
-                print(page.board.alerts[0])
-            else:
-                follower.show("finished" if received.complete else "stopped")
-                conclude(receiver)
-                if exit_at_end or received.complete:
-                    break
-                print("The session was stopped early. Resume it, or press Ctrl+C to leave.")
+        if eeg:
+            from .neural_monitor import NeuralMonitor
+
+            folder = out / "neural" if out and not markers else out
+            neural = NeuralMonitor(eeg, neural_settings(band, window, reference, bad, events), markers, page, folder)
+            neural.connect(wait)
+            with neural:
+                if markers:
+                    neural.watch(exit_at_end)
+                finished = not markers and follower.run(session, settings, out, log_every, neural.follow)
+                neural.conclude()
+        else:
+            finished = follower.run(session, settings, out, log_every)
+        if finished:
+            print("The session has ended." + " Press Ctrl+C to leave." * (not exit_at_end))
             with suppress(KeyboardInterrupt):
-                offer = follower.find_again(received, closed=receiver.complete)
-            if offer:
-                receiver = Receiver(offer, received)
-            elif receiver.complete:
-                return
-            else:
-                raise InputError(
-                    f"The stream was lost with {conclude(receiver)} of {header.n_trials} trials received. The "
-                    "journal holds every finished trial: fit that, or resume the session and run `howsure live` again."
-                )
-        print("The session has ended." + " Press Ctrl+C to leave." * (not exit_at_end))
-        with suppress(KeyboardInterrupt):
-            while not exit_at_end:
-                time.sleep(1)
+                while not exit_at_end:
+                    time.sleep(1)

@@ -30,16 +30,17 @@ def run(
     seed: Annotated[int | None, Option(min=0, metavar="N", help="Fixes the trial order.  [default: random]")] = None,
     simulate: Annotated[bool, Option("--simulate", help="Let a simulated observer answer.")] = False,
     strategy: Annotated[str | None, Option(metavar="NAME", help="The simulated one's.  [default: Top2Diff]")] = None,
+    eeg: Annotated[bool, Option("--eeg", help="Simulate a patient, and stream their ECoG.")] = False,
     no_window: Annotated[bool, Option("--no-window", help="Simulate without a window.")] = False,
     pace: Annotated[float, Option(min=0, max=60, metavar="S", help="Seconds a trial, with --no-window.")] = 0,
 ) -> None:
     """Run one session. P pauses it and Escape ends it; every finished trial is kept."""
-    from ..experiment import Booking, NoWindow, Person, Runner, Script, Stopped
+    from ..experiment import Booking, NoWindow, Person, Runner, Stopped
     from ..trials import TASKS, InputError, Journal, journal_path, load_protocol, load_rig, lsl
-    from .sessions import open_plan, with_observer, with_progress
+    from .sessions import open_plan, simulated_answers, with_observer, with_progress
 
-    if (no_window or strategy) and not simulate:
-        raise InputError("--no-window and --strategy are for a simulated observer. Add --simulate, or leave them out.")
+    if (no_window or strategy or eeg) and not simulate:
+        raise InputError("--no-window, --eeg and --strategy are for a simulation. Add --simulate, or leave them out.")
     if pace and not no_window:
         raise InputError("In a window, trials take their real time. Add --no-window, or leave out --pace.")
     protocol, room = load_protocol(task), load_rig(rig)
@@ -49,7 +50,7 @@ def run(
         journal = stack.enter_context(Journal(path))
         booking = Booking(participant, visit, seed, group, levels_from, simulate)
         plan = open_plan(journal, protocol, booking, resume, built_in=task in TASKS)
-        plan, observer = with_observer(plan, strategy) if simulate else (plan, None)
+        plan, observer = with_observer(plan, strategy, eeg) if simulate else (plan, None)
         runner = Runner(journal, plan, room.lsl.require_recorder)
         if runner.complete and journal.earlier and journal.earlier.complete:
             print(f"{path} is complete, so there is nothing to resume.")
@@ -58,12 +59,13 @@ def run(
             raise InputError("No run of thresholding is waiting for a decision. Leave out --decision.")
         if room.assumed and not no_window and journal.earlier and journal.earlier.had_rig_file:
             raise InputError(f"{path} began with a rig file, and its sizes would change. Name the file with --rig.")
-        display = NoWindow()
+        display, responder = NoWindow(), Person()
+        if observer:
+            display, responder = simulated_answers(stack, plan, observer, eeg)(pace if no_window else None)
         if not (no_window or runner.complete):
             from ..experiment.window import Window
 
             display = stack.enter_context(Window(plan.task, room))
-        responder = Script(observer, pace if no_window else None) if observer else Person()
         with suppress(Stopped, KeyboardInterrupt), runner:
             print(f"{'Simulated session' if simulate else 'Session'} {plan.header.session}, saved in {path}. {reach}")
             if room.assumed and not no_window:

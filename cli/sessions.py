@@ -1,11 +1,13 @@
 """Wiring that `run` and `demo` share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 from tqdm import tqdm
 
-from ..experiment import Booking, NoPictures, Plan, Runner, new_plan, resumed_plan
+from ..experiment import Booking, FastForward, NoPictures, NoWindow, Plan, Runner, Script, new_plan, resumed_plan
 from ..experiment.responders import Observer
 from ..stimuli import DRAWN
 from ..trials import FaceProtocol, InputError, Journal, Levels, Pause, Protocol, Record
@@ -28,30 +30,51 @@ def open_plan(journal: Journal, protocol: Protocol, booking: Booking, resume: bo
         return new_plan(journal, protocol.with_images(DRAWN), booking)
 
 
-def with_observer(plan: Plan, strategy: str | None) -> tuple[Plan, Observer]:
+def with_observer(plan: Plan, strategy: str | None, eeg: bool = False) -> tuple[Plan, Observer]:
     """A simulated observer for the plan, and the plan marked as simulated."""
     header, n_ratings = plan.header, plan.task.protocol.n_ratings
-    if plan.task.protocol.task == "faces":
+    earlier = header.observer["strategy"] if header.observer else None
+    if eeg and plan.task.protocol.task != "faces":
+        raise InputError("--eeg is for the face/house task. Leave it out.")
+    if earlier and plan.task.protocol.task == "faces" and eeg != ("rule" in (header.observer or {})):
+        raise InputError(f"The session began {'without' if eeg else 'with'} --eeg. Go on in the same way.")
+    if eeg:
+        from ..analysis.neural.simulation import Patient
+
+        observer = Patient((strategy or earlier or Patient.rule).lower(), header.seed, n_ratings)
+    elif plan.task.protocol.task == "faces":
         from ..analysis.observers.faces import FaceObserver
 
         if strategy:
-            raise InputError("--strategy is for the digit task. Leave it out.")
+            raise InputError("--strategy is for the digit task, or for a patient with --eeg. Leave it out.")
         observer = FaceObserver(header.seed, n_ratings)
     else:
         from ..analysis.observers.digits import DigitObserver, Traits
         from ..analysis.settings import strategy_named
 
-        earlier = header.observer["strategy"] if header.observer else None
         traits = Traits(strategy_named(strategy or earlier or Traits.strategy))
-        if earlier not in (None, traits.strategy):
-            raise InputError(
-                f"The session began with a simulated {earlier} observer, and cannot go on with a simulated "
-                f"{traits.strategy} observer. Leave out --strategy."
-            )
         if n_ratings != len(traits.rating_shares):
             traits = replace(traits, rating_shares=(1 / n_ratings,) * n_ratings)
         observer = DigitObserver(traits, plan.trials, header.seed)
+    if earlier not in (None, now := observer.truth["strategy"]):
+        raise InputError(
+            f"The session began with a simulated {earlier} observer, and cannot go on with a simulated {now} observer. "
+            "Leave out --strategy."
+        )
     return replace(plan, header=header.model_copy(update={"observer": header.observer or observer.truth})), observer
+
+
+def simulated_answers(
+    stack: ExitStack, plan: Plan, observer: Any, eeg: bool
+) -> Callable[[float | None], tuple[NoWindow, Script]]:
+    """For a pace, what stands in for the window and for the person. With `eeg`, a patient's signal is streamed."""
+    if not eeg:
+        return lambda pace: (NoWindow(), Script(observer, pace))
+    from ..analysis.neural.amplifier import Amplifier
+
+    timeline, lag = FastForward(), plan.task.protocol.timing.stimulus + 0.3
+    amplifier = stack.enter_context(Amplifier(observer, plan.header.session, timeline.now, lag))
+    return lambda pace: (timeline, Script(observer, pace, timeline, amplifier.show))
 
 
 def with_progress(runner: Runner, records: Iterable[Record]) -> None:

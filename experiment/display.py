@@ -62,3 +62,19 @@ class NoWindow:
 
     def presses(self) -> list[KeyPress]:
         return []
+
+
+class FastForward(NoWindow):
+    """Every scene passes at once, but the clock jumps ahead, so a simulated signal has room between trials."""
+
+    def __init__(self) -> None:
+        self._skipped = 0.0
+
+    def now(self) -> float:
+        return clock() + self._skipped
+
+    def show(self, scene: Picture | str) -> float:
+        return self.now()
+
+    def hold(self, until: float) -> None:
+        self._skipped += max(until - self.now(), 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from ..trials import PlannedTrial
 from ..trials.lsl import clock
 from ..trials.sections import PROCEED_KEY
+from .display import FastForward
 from .keyboard import Keyboard, plain
 from .tasks import Meaning
 
@@ -40,10 +41,19 @@ class Person:
 
 
 class Script:
-    """A simulated observer at the keys. With a `pace`, a trial takes that many seconds, and not its RTs."""
+    """A simulated observer at the keys. With a `pace`, a trial takes that many seconds, and not its RTs.
 
-    def __init__(self, observer: Observer, pace: float | None) -> None:
-        self._observer, self._pace = observer, pace
+    With a `timeline` those pass on its clock. `shown` hears of each stimulus and its onset.
+    """
+
+    def __init__(
+        self,
+        observer: Observer,
+        pace: float | None,
+        timeline: FastForward | None = None,
+        shown: Callable[[PlannedTrial, float], None] | None = None,
+    ) -> None:
+        self._observer, self._pace, self._timeline, self._shown = observer, pace, timeline, shown
 
     def proceed(self, keyboard: Keyboard, since: float) -> None:
         if self._pace is None:
@@ -54,8 +64,12 @@ class Script:
         fitting = (Meaning(response, confidence), Meaning(response, None), Meaning(None, confidence))
         key, meaning = next((key, meaning) for key, meaning in keys.items() if meaning in fitting)
         rt = rt if meaning.response else confidence_rt
+        if self._shown and meaning.response:
+            self._shown(trial, since)
         if self._pace is None:
             keyboard.wait_until(since + rt)
             return Answer(meaning, key, since + rt, rt)
         time.sleep(self._pace if meaning.response else 0)
-        return Answer(meaning, key, clock(), rt)
+        if self._timeline:
+            self._timeline.hold(since + rt)
+        return Answer(meaning, key, since + rt if self._timeline else clock(), rt)

@@ -11,7 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 MAX_THREADS = 4  # beyond this they mostly wait for the interpreter
 CONNECT_TIME = 10  # seconds, for a scheduler to answer
 WORKER_TIME = 600  # and for its first worker, which may be in a queue

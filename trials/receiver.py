@@ -18,7 +18,7 @@ SEARCH_TIME = 0.7  # discovery takes up to half a second
 CONNECT_TIME = 3.0
 RETRY_TIME = 3.0
 SILENCE_TIME = 8.0  # a pulled cable or a hung runner raises no error, but stops answering searches
-_GONE = (lsl_errors.LostError, lsl_errors.TimeoutError)
+GONE = (lsl_errors.LostError, lsl_errors.TimeoutError)
 
 
 def _inlet(info: pylsl.StreamInfo) -> pylsl.StreamInlet:
@@ -44,7 +44,7 @@ def find_sessions() -> tuple[list[Offer], list[str]]:
     offers, faults = [], []
     for source_id, info in sorted(found.items()):
         if backlog := found.get(f"{source_id}-backlog"):
-            with suppress(*_GONE):
+            with suppress(*GONE):
                 inlet = _inlet(info)
                 described = inlet.info(CONNECT_TIME)  # must outlive its elements
                 value = described.desc().child_value
@@ -61,7 +61,7 @@ class Receiver:
     """Follows one run of a session in a background thread, so that a slow fit loses no record."""
 
     def __init__(self, offer: Offer, earlier: Session | None = None) -> None:
-        self._offer = offer
+        self.offer = offer
         self._session = earlier.copy() if earlier else Session(offer.header)
         self._changed = threading.Condition()
         self._finished = False
@@ -74,7 +74,7 @@ class Receiver:
 
     @property
     def _caught_up(self) -> bool:
-        session, offer = self._session, self._offer
+        session, offer = self._session, self.offer
         return session.last >= max(offer.first_record, 1) and session.n_missing <= offer.damaged_records
 
     def snapshot(self) -> Session:
@@ -95,8 +95,8 @@ class Receiver:
         return len(self._session.records) + self._session.unreadable
 
     def _collect(self) -> None:
-        trials, backlog = _inlet(self._offer.trials), _inlet(self._offer.backlog)
-        search = pylsl.ContinuousResolver("source_id", self._offer.trials.source_id(), forget_after=SILENCE_TIME / 2)
+        trials, backlog = _inlet(self.offer.trials), _inlet(self.offer.backlog)
+        search = pylsl.ContinuousResolver("source_id", self.offer.trials.source_id(), forget_after=SILENCE_TIME / 2)
         request, asked, heard = None, 0.0, time.monotonic()
         try:
             for inlet in (backlog, trials):
@@ -105,11 +105,11 @@ class Receiver:
                 if self._caught_up:
                     request = None
                 elif request is None or time.monotonic() > asked + RETRY_TIME:
-                    name = f"{streams.REQUEST}-{self._offer.header.session}"
+                    name = f"{streams.REQUEST}-{self.offer.header.session}"
                     request, asked = lsl.open_outlet(name, "Request", uuid.uuid4().hex), time.monotonic()
                 if self._take(trials, 0.05) + self._take(backlog, 0.0) or search.results():
                     heard = time.monotonic()
-        except _GONE:
+        except GONE:
             pass  # `complete` tells the caller
         finally:
             trials = backlog = inlet = None  # lets the runner stop waiting for us

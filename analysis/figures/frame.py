@@ -1,5 +1,7 @@
 """What all figures share."""
 
+import io
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,3 +18,9 @@ def panel(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
     axes = figure.add_axes(box)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def as_svg(figure: Figure) -> str:
+    """To go inside a page."""
+    figure.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return text.getvalue()[text.getvalue().index("<svg") :]

@@ -1,6 +1,5 @@
 """What the live page shows at one moment, and its HTML."""
 
-import io
 import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -8,18 +7,18 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from ...trials import Header, Session, Trial
 from ..behaviour import condition_means
 from ..comparison import verdict
+from ..figures.frame import as_svg
 from ..figures.models import aic_figure
 from ..figures.staircase import staircase_figure
 from ..templates import template
 from .alerts import alerts
 from .monitor import Status
 
-State = Literal["searching", "running", "lost", "stopped", "finished"]
+State = Literal["searching", "running", "lost", "stopped", "finished", "markers"]  # the last, for another task
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +64,12 @@ def _details(status: Status) -> dict[str, Any]:
 
 @lru_cache(1)  # a finished staircase is drawn only once
 def _staircase(run: tuple[Trial, ...], level_name: str) -> str:
-    return _svg(staircase_figure(run, level_name))
+    return as_svg(staircase_figure(run, level_name))
 
 
 @lru_cache(4)  # the individual fit changes only now and then
 def _aic(comparison: str) -> str:
-    return _svg(aic_figure(pd.DataFrame(json.loads(comparison))))
-
-
-def _svg(figure: Figure) -> str:
-    figure.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return text.getvalue()[text.getvalue().index("<svg") :]
+    return as_svg(aic_figure(pd.DataFrame(json.loads(comparison))))
 
 
 def _timing(session: Session, trials: list[Trial]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import json
 import socket
 import threading
 from collections.abc import AsyncIterator
-from typing import Self
+from typing import Any, Self
 
 import uvicorn
 from starlette.applications import Starlette
@@ -26,12 +26,17 @@ POLL_TIME = 0.01
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
+def _main(board: Board, panel: Any) -> str:
+    return template("main.html").render(board=board, panel=panel)
+
+
 class Page:
     """As a context manager, serves `board` from a thread of its own. Set `board`, and open pages follow."""
 
     def __init__(self, port: int | None) -> None:
         """Without a port, the usual one is taken if it is free, and otherwise any."""
         self.board = Board()
+        self.panel: Any = None  # of a neural stream, with `alerts` and `html`
         self.chosen: str | None = None  # the session that was picked on the page
         self.n_viewers = 0
         self._closing = False
@@ -63,7 +68,7 @@ class Page:
         self._socket.close()
 
     def _whole(self, _: Request) -> Response:
-        return HTMLResponse(template("live.html").render(board=self.board), headers=_NO_STORE)
+        return HTMLResponse(template("live.html").render(main=_main(self.board, self.panel)), headers=_NO_STORE)
 
     def _updates(self, request: Request) -> Response:
         return StreamingResponse(self._boards(request), media_type="text/event-stream", headers=_NO_STORE)
@@ -73,10 +78,9 @@ class Page:
         self.n_viewers += 1
         try:
             yield "retry: 500\n\n"
-            while (self.board is not shown or not self._closing) and not await request.is_disconnected():
-                if (board := self.board) is not shown:
-                    shown = board
-                    yield f"data: {json.dumps(await run_in_threadpool(getattr, board, 'html'))}\n\n"
+            while ((self.board, self.panel) != shown or not self._closing) and not await request.is_disconnected():
+                if shown != (shown := (self.board, self.panel)):
+                    yield f"data: {json.dumps(await run_in_threadpool(_main, *shown))}\n\n"
                 await asyncio.sleep(POLL_TIME)
         finally:
             self.n_viewers -= 1

@@ -10,13 +10,12 @@ from scipy.ndimage import uniform_filter1d
 
 from ...trials import InputError
 from ...trials.tables.cells import listed
-from .filters import Filtered
+from .filters import MARGIN, Filtered
 from .settings import DecodeSettings
 
 FLAT, NOISY = 0.01, 8.0  # a channel's median range, over that of the median channel
 MIN_AVERAGED = 16  # channels; the mean of fewer would take out much of the signal
 MAX_SPOILT = 0.1  # of a trial's channels; with more artefacts it is rejected
-SMOOTHING = 5  # time points
 BASELINE_END = -0.05
 BASELINE_TRIALS = 21  # one trial's own baseline would add its noise to every time point
 
@@ -66,7 +65,7 @@ def extract(recording: Recording, settings: DecodeSettings) -> Features:
         if clean.any():
             signal -= signal[clean].mean(axis=0)
         if np.iscomplexobj(signal):
-            power = uniform_filter1d(signal.real**2 + signal.imag**2, SMOOTHING, mode="nearest")
+            power = uniform_filter1d(signal.real**2 + signal.imag**2, 2 * MARGIN + 1)[..., MARGIN:-MARGIN]
             signal = np.log(power.clip(np.finfo(np.float32).tiny))
         values[:, n] = signal.transpose(2, 0, 1)
     if len(kept):

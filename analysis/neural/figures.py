@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH
+from ..figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH, panel
 from .contrasts import pooled
 from .decoding import smoothed
 from .participant import MAP_BIN, SIGNIFICANT
@@ -121,7 +121,7 @@ def _maps(tables: Tables) -> Figure | None:
     side = placed["z"].notna().all() and placed["z"].std() > 0.75 * placed["x"].std()
     across, up = ("y", "z") if side else ("x", "y")
     targets, times = _shown(placed), placed["time"].unique()[:6]
-    figure, panels = _panels(len(times), 0.7 + 1.35 * len(targets), len(targets), sharex=True, sharey=True)
+    figure, panels = _panels(len(times), 0.9 + 0.95 * len(targets), len(targets), sharex=True, sharey=True)
     for (row, column), axes in np.ndenumerate(panels):
         own = placed[(placed["target"] == targets[row]) & (placed["time"] == times[column])].sort_values("index")
         axes.scatter(
@@ -144,9 +144,9 @@ def draw_rules(axes: Axes, courses: pd.DataFrame, behaviour: str) -> None:
 def _choice_probability(tables: Tables) -> Figure:
     behaviours = list(tables["choice_probability"]["behaviour"].unique())
     figure, [[*courses, bars]] = _panels(len(behaviours) + 1, 3.1)
+    courses[-1].sharey(courses[0])
     for axes, behaviour in zip(courses, behaviours, strict=True):
         draw_rules(axes, tables["choice_probability_time"], behaviour)
-    courses[-1].sharey(courses[0])
     means = tables["choice_probability"].set_index(["behaviour", "rule", "participant"])["cp"].sort_index()
     _bars(bars, means, behaviours, ["balance", "congruent"], 0.5)
     bars.set_title("Mean after onset")
@@ -172,13 +172,13 @@ def _forward(tables: Tables) -> Figure:
     alpha = tables["forward"].fillna({"alpha": np.inf}).groupby("time")["alpha"].median()
     noise.semilogy(alpha.index, alpha.where(np.isfinite(alpha)), color="0.35")
     noise.set(xlabel=TIME, ylabel="Median SD", title="Decoding noise", xlim=alpha.index[[0, -1]], ylim=(0.1, 100))
+    panels[1].sharey(panels[0])
     for axes, name in zip(panels, ("accuracy", "confidence"), strict=True):
         _course(axes, tables["forward"], name, "observed", COLOURS[name])
         _course(axes, tables["forward"], f"{name}_ceiling", "ceiling", "black", "--")
         _guides(axes)
         axes.set(title=name.capitalize(), ylabel="AUC")
         axes.legend(frameon=False, fontsize=8)
-    panels[1].sharey(panels[0])
     return figure
 
 
@@ -186,12 +186,27 @@ def _generalisation(tables: Tables) -> Figure:
     figure, [panels] = _panels(2, 3.4)
     for axes, name in zip(panels, ("decision", "confidence"), strict=True):
         areas = tables["generalisation"].pivot_table(name, "train_time", "test_time")
-        reach = max(float(abs(areas - 0.5).max(axis=None)), 0.05)
+        reach = max(abs(areas.to_numpy() - 0.5).max(), 0.05)
         mesh = axes.pcolormesh(
             areas.columns, areas.index, areas, cmap="RdBu_r", vmin=0.5 - reach, vmax=0.5 + reach, rasterized=True
         )
         axes.set(xlabel="Tested at (s)", ylabel="Trained on Decision at (s)", title=name.capitalize(), aspect="equal")
         figure.colorbar(mesh, label="AUC", shrink=0.85)
+    return figure
+
+
+def live_figure(tables: Tables) -> Figure:
+    courses = tables.get("choice_probability_time")
+    behaviours = [] if courses is None else list(courses["behaviour"].unique())
+    figure = Figure((1.5 * WIDTH, 3.2))
+    boxes = [(0.05 + n / 3, 0.16, 0.27, 0.75) for n in range(1 + len(behaviours))]
+    first, *others = (panel(figure, box) for box in boxes)
+    draw_decoding(first, tables["decoding"])
+    for axes, behaviour in zip(others, behaviours, strict=True):
+        draw_rules(axes, tables["choice_probability_time"], behaviour)
+    for axes in (first, *others):
+        axes.legend(loc="upper right", frameon=False)
+    first.set_title("Decoding")
     return figure
 
 

@@ -16,13 +16,14 @@ from .settings import STEP, DecodeSettings
 VOLTAGE_BAND = (1.0, 30.0)
 SETTLING_TIME = 1.0  # of the high-pass filter, which is causal so that no response leaks to before its stimulus
 SUB_BANDS = 4  # of a band that is 20 Hz wide or more
+MARGIN = 2  # time points on each side, over which power is smoothed
 MAX_RATE = 50_000
 
 
 class Filtered(NamedTuple):
     """One trial, before re-referencing."""
 
-    values: np.ndarray  # [channel, band, time]: wavelet coefficients, or voltage
+    values: np.ndarray  # [channel, band, time]: wavelet coefficients with their margins, or voltage
     span: np.ndarray  # each channel's range of voltage
 
 
@@ -52,11 +53,13 @@ class Filter:
         edges = [np.linspace(low, high, (SUB_BANDS if high - low >= 20 else 1) + 1) for low, high in settings.bands]
         self.frequencies = np.array([centre for edge in edges for centre in (edge[1:] + edge[:-1]) / 2])
         widths = np.array([width for edge in edges for width in np.diff(edge)])
-        wavelets = morlet(rate, self.frequencies, 2 * self.frequencies / widths, zero_mean=True) if edges else []
+        wavelets = morlet(rate, self.frequencies, 2 * self.frequencies / widths, zero_mean=True) if edges else []  # pyright: ignore[reportArgumentType]
         # Each kernel has the samples that it weighs in order, and how many of them lie ahead.
         kernels = [(part, len(wavelet) // 2) for wavelet in wavelets for part in (wavelet.real, wavelet.imag)]
         kernels.append(_voltage_kernel(rate))
-        at = np.round(self.times * rate).astype(int)
+        extra = STEP * np.arange(1, MARGIN + 1 if edges else 0)
+        at = np.round(np.r_[self.times[0] - extra[::-1], self.times, self.times[-1] + extra] * rate).astype(int)
+        self._n_points = len(at)
         self.before = max(len(kernel) - 1 - ahead for kernel, ahead in kernels) - int(at[0])
         self.after = max(ahead for _, ahead in kernels) + int(at[-1]) + 1
         matrix = np.zeros((len(kernels), len(at), self.before + self.after), np.float32)
@@ -82,7 +85,7 @@ class Filter:
         lacking = self.before - onset, self.after - (samples.shape[1] - onset)
         if any(lacking):
             samples = np.pad(samples, ((0, 0), lacking), "mean", stat_length=max(1, round(0.05 * self.rate)))
-        outputs = (samples.astype(np.float32) @ self._matrix).reshape(len(samples), -1, len(self.times))
+        outputs = (samples.astype(np.float32) @ self._matrix).reshape(len(samples), -1, self._n_points)
         values = outputs[:, :-1:2] + 1j * outputs[:, 1:-1:2] if len(self.frequencies) else outputs
         return Filtered(values, np.where(whole, np.ptp(outputs[:, -1], axis=1), np.nan))
 

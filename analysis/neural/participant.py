@@ -63,7 +63,7 @@ def participant_tables(features: Features, design: Design, settings: DecodeSetti
     )
     yield from _contributions(features, design, course)
     if {"decision", "confidence"} <= set(design.targets):
-        yield "forward", _forward(times, design, course)
+        yield "forward", forward_table(times, design, course)
         yield "generalisation", _generalisation(features, design, course)
 
 
@@ -107,7 +107,7 @@ def _contributions(features: Features, design: Design, course: Course) -> Tables
     yield "contributions", good.merge(table.groupby(["electrode", "target", "time"], sort=False).mean().reset_index())
 
 
-def _forward(times: np.ndarray, design: Design, course: Course) -> pd.DataFrame:
+def forward_table(times: np.ndarray, design: Design, course: Course) -> pd.DataFrame:
     stimulus, decision, sure = (design.real(name) for name in ("stimulus", "decision", "confidence"))
     at = design.targets.index("decision")
     distance, auc = abs(course.scores[..., at]).T, smoothed(course.auc[:, 0, at], times)

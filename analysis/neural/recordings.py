@@ -145,6 +145,8 @@ def _part(
         )
     onsets = tqdm(rows["time"].items(), f"Reading {path.name}", len(rows), delay=2, leave=False, disable=None)
     outcomes = {row: _NO_MARKER if np.isnan(time) else source.trial_at(time) for row, time in onsets}
+    if (places := path.with_name(f"{_stem(path)}_electrodes.csv")).exists():
+        source.electrodes = with_file(source.electrodes, places, own or "")
     if isinstance(settings.folds, str):
         by_file = settings.folds == "recording"
         events = events._replace(

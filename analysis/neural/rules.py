@@ -21,8 +21,8 @@ def evidence(values: np.ndarray, course: Course, design: Design) -> np.ndarray:
     The background is the mean of the features that say least about the stimulus, on the same scale.
     """
     found = np.empty((*values.shape[:2], 3), np.float32)
-    for at, features, weights in zip(found, values, course.weights[..., 0], strict=True):
-        x = standardised(features)
+    for time, weights in enumerate(course.weights[..., 0]):
+        x, at = standardised(values[time]), found[time]
         for fold, w in enumerate(weights):
             members = np.array([w > 0, w < 0, abs(w) <= np.quantile(abs(w), BACKGROUND_SHARE)])
             sizes = np.array([abs(w), abs(w), np.full(len(w), abs(w).mean())])
@@ -97,9 +97,11 @@ class Test(NamedTuple):
 def group_tests(effects: pd.DataFrame) -> dict[str, Test]:
     tests = {}
     for name, rows in effects.dropna().groupby("evidence", sort=False):
-        n, mean = len(rows), rows["effect"].mean()
-        error = rows["effect"].sem() if n >= MIN_PEOPLE else np.sqrt((rows["error"] ** 2).sum()) / n
-        t = mean / error if error > 0 else 0.0
+        n, mean = len(rows), float(rows["effect"].mean())
+        error = (
+            np.std(rows["effect"], ddof=1) / np.sqrt(n) if n >= MIN_PEOPLE else np.sqrt((rows["error"] ** 2).sum()) / n
+        )
+        t = float(mean / error) if error > 0 else 0.0
         tests[name] = Test(mean, t, n - 1, stdtr(n - 1, -t)) if n >= MIN_PEOPLE else Test(mean, t, np.inf, ndtr(-t))
     return tests
 

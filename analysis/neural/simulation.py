@@ -94,7 +94,7 @@ def simulate_features(
     patient: Patient,
     n_trials: int = 400,
     n_channels: int = 40,
-    gain: float = 0.17,
+    gain: float = 0.14,
     shared: float = 0.2,
     step: float = 0.05,
 ) -> Features:
@@ -163,10 +163,9 @@ class Cortex:
 def write_patients(
     folder: Path, rule: str, n_patients: int, n_trials: int, n_channels: int, rate: float, seed: int
 ) -> Iterator[Path]:
-    """A FIF file and a table for each, and everyone's electrodes."""
+    """A FIF file for each, with tables of trials and electrodes beside it."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder, and what it holds may be yours. Give a new one to --out.")
-    everyone = []
     for n in range(n_patients):
         patient, name = Patient(rule, 1000 * seed + n), f"sim-{n + 1:02}"
         trials, cortex = patient.session(n_trials), Cortex(n_channels, rate, patient.seed)
@@ -175,8 +174,6 @@ def write_patients(
             cortex.see(onset, face, house)
         info = mne.create_info(list(cortex.electrodes["electrode"]), rate, "ecog")
         info["description"], info["line_freq"] = f"{SIMULATED}, with the {rule} rule", MAINS
-        for channel, place in zip(info["chs"], cortex.electrodes[AXES].to_numpy(), strict=True):
-            channel["loc"][:3], channel["coord_frame"] = place / 1e3, mne.io.constants.FIFF.FIFFV_MNE_COORD_MNI_TAL  # pyright: ignore[reportAttributeAccessIssue]
         samples = np.empty((n_channels, round((onsets[-1] + 3) * rate)))
         for part in np.array_split(samples, samples.shape[1] // 2000, axis=1):
             part[:] = cortex.next(part.shape[1])
@@ -186,6 +183,7 @@ def write_patients(
         folder.mkdir(parents=True, exist_ok=True)
         raw.save(path := folder / f"{name}_raw.fif", verbose="error")
         trials.assign(**names, participant=name, simulated=True).to_csv(folder / f"{name}.csv", index=False)
-        everyone.append(cortex.electrodes.drop(columns="bad").assign(participant=name))
-        pd.concat(everyone).assign(simulated=True).to_csv(folder / "electrodes.csv", index=False)
+        cortex.electrodes.drop(columns="bad").assign(simulated=True).to_csv(
+            folder / f"{name}_electrodes.csv", index=False
+        )
         yield path

@@ -185,7 +185,7 @@ def _raw_markers(raw: Any) -> pd.DataFrame:
     rows = [(t - raw.first_time, str(label)) for t, label in zip(notes.onset, notes.description, strict=True)]
     rows = [row for row in rows if not re.match("(?i)bad|edge|new segment", row[1])]
     if not rows and "stim" in raw.get_channel_types():
-        events = mne.find_events(raw, shortest_event=1, consecutive=True, initial_event=True)
+        events = mne.find_events(raw, shortest_event=1, consecutive=True, initial_event=True)  # pyright: ignore[reportArgumentType]
         rows = [((sample - raw.first_samp) / raw.info["sfreq"], str(value)) for sample, _, value in events]
     return pd.DataFrame(rows, columns=["time", "label"]).astype({"time": float, "label": str})
 
