@@ -92,9 +92,14 @@ def _rivals(comparison: pd.DataFrame) -> list[dict[Hashable, Any]]:
     return [row for row in others if row["model"] not in best["tied_with"].split()]
 
 
+def stands_out(lead: Any, low: Any, family: str) -> Any:
+    """Whether a rival is ruled out, given its mean AIC above the best and that mean's lower limit."""
+    return np.logical_not((low <= 0) | (lead < MIN_DIFFERENCE[family] + _SAME))
+
+
 def rivals_not_ruled_out(comparison: pd.DataFrame) -> list[str]:
-    margin = MIN_DIFFERENCE[comparison["family"].iloc[0]] + _SAME
-    return [row["model"] for row in _rivals(comparison) if row["ci_low"] <= 0 or row["delta_aic"] < margin]
+    family = comparison["family"].iloc[0]
+    return [row["model"] for row in _rivals(comparison) if not stands_out(row["delta_aic"], row["ci_low"], family)]
 
 
 def verdict(comparison: pd.DataFrame) -> str:

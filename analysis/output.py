@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .figures import AIC_FIGURES, FIGURE_NAMES, draw_figures
 from .folder import Layout
+from .methods import methods
 from .result import TABLES, Result
 from .templates import template
 
@@ -20,9 +21,11 @@ prepare_folder = _LAYOUT.prepare
 def write_result(result: Result, folder: Path | str) -> Path:
     """Replace any earlier result in the folder, and return the report's path."""
 
+    provenance = result.provenance | {"methods": methods(result)}
+
     def report(images: dict[str, str]) -> str:
-        context = {"images": images, "aic_figures": AIC_FIGURES, "max_rows": MAX_ROWS_SHOWN}
-        return template("report.html").render(result=result, **vars(result), **context)
+        context = {"images": images, "aic_figures": AIC_FIGURES, "max_rows": MAX_ROWS_SHOWN, "provenance": provenance}
+        return template("report.html").render(vars(result) | context, result=result)
 
     tables = {name: table for name in TABLES if (table := getattr(result, name)) is not None}
-    return _LAYOUT.write(Path(folder), tables, draw_figures(result), result.provenance, report)
+    return _LAYOUT.write(Path(folder), tables, draw_figures(result), provenance, report)

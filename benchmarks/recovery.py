@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse
 from howsure.analysis.comparison import rivals_not_ruled_out
-from howsure.analysis.observers.digits import DigitObserver, Traits
+from howsure.analysis.observers.digits import DigitObserver
+from howsure.analysis.observers.traits import Traits
 from howsure.experiment.schedule import plan_digits
 from howsure.trials import load_protocol
 from howsure.trials.dataset import Dataset

@@ -13,6 +13,7 @@ from .export import export
 from .fit import fit
 from .live import live
 from .paper import paper
+from .plan import plan
 from .run import run
 from .template import template
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, template, check, run, live, fit, export, decode, patients, paper):
+for command in (demo, plan, template, check, run, live, fit, export, decode, patients, paper):
     app.command()(command)
 app.add_typer(rtnet.app, name="rtnet")
 
@@ -39,6 +40,8 @@ def main() -> None:
     except Exception as error:
         from ..trials import InputError
 
+        if isinstance(error, MemoryError):
+            error = InputError("There is not enough memory for this. Give it fewer data at a time, or more memory.")
         if not isinstance(error, InputError | OSError):
             raise
         if isinstance(error, OSError) and error.filename:

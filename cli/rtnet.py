@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import BadParameter, Option
 
-from .options import EnsembleFolder, parse_thresholds
+from .options import EnsembleFolder, Jobs, Scheduler, parse_thresholds
 
 app = typer.Typer(help="Train RTNet, or have it do an experiment.", no_args_is_help=True)
 Device = Annotated[str, Option(metavar="cpu|cuda", help="Where the networks run.")]
@@ -43,10 +43,13 @@ def train(
     subset: Annotated[int | None, Option(min=8, metavar="N", help="Train on only this many images.")] = None,
     device: Device = "cpu",
     seed: Annotated[int, Option(min=0, help="Seed of the first network; the others count up.")] = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train an ensemble on MNIST's digits 1-8, or on your pictures. Run it again to go on after an interruption."""
     from ..model import recipe_for
     from ..model.layers import LAYOUTS
+    from ..model.parallel import workers
     from ..model.training import train_ensemble
     from ..stimuli import Labelled
 
@@ -59,8 +62,9 @@ def train(
         print(f"{len(pictures.labels):,} pictures of {', '.join(pictures.categories)}")
     trained = train_ensemble(out, range(seed, seed + instances), settings, architecture.value, pictures, subset, device)
     tested = "pictures that it never saw" if images else "clean test digits"
-    for done, instance in enumerate(trained, 1):
-        print(f"{done}/{instances} {instance.path}: {instance.accuracy:.1%} correct on {tested}")
+    with workers(jobs, scheduler):
+        for done, instance in enumerate(trained, 1):
+            print(f"{done}/{instances} {instance.path}: {instance.accuracy:.1%} correct on {tested}")
 
 
 @app.command()

@@ -49,13 +49,12 @@ def with_observer(plan: Plan, strategy: str | None, eeg: bool = False) -> tuple[
             raise InputError("--strategy is for the digit task, or for a patient with --eeg. Leave it out.")
         observer = FaceObserver(header.seed, n_ratings)
     else:
-        from ..analysis.observers.digits import DigitObserver, Traits
+        from ..analysis.observers.digits import DigitObserver
+        from ..analysis.observers.traits import Traits
         from ..analysis.settings import strategy_named
 
         traits = Traits(strategy_named(strategy or earlier or Traits.strategy))
-        if n_ratings != len(traits.rating_shares):
-            traits = replace(traits, rating_shares=(1 / n_ratings,) * n_ratings)
-        observer = DigitObserver(traits, plan.trials, header.seed)
+        observer = DigitObserver(traits.rating(n_ratings), plan.trials, header.seed)
     if earlier not in (None, now := observer.truth["strategy"]):
         raise InputError(
             f"The session began with a simulated {earlier} observer, and cannot go on with a simulated {now} observer. "

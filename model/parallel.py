@@ -59,6 +59,10 @@ def _connect(scheduler: str) -> Iterator[Any]:
         yield client
 
 
+def on_cluster() -> bool:
+    return _given.client is not None
+
+
 def cores() -> int:
     """Those of this machine that may be used."""
     from joblib import cpu_count
@@ -76,7 +80,7 @@ def spread(
     progress = partial(
         tqdm, desc=about, total=len(items), unit="", delay=2, leave=False, disable=None if about else True
     )
-    if getattr(_this_thread, "working", False) or (len(items) < 2 and not long):
+    if getattr(_this_thread, "working", False) or len(items) < 2 - long:
         yield from map(work, items)
         return
     from joblib import Parallel, delayed, parallel_config

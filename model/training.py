@@ -4,6 +4,7 @@ import math
 import time
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from .ensemble import PICTURES, Instance
 from .files import save_atomically, write_atomically
 from .layers import BayesianLinear
 from .network import RTNet, device_named
+from .parallel import on_cluster, spread
 from .recipe import Recipe
 
 CHECKPOINT_SECONDS = 60
@@ -97,28 +99,51 @@ def train_ensemble(
     device: str = "cpu",
 ) -> Iterator[Instance]:
     """Train and save an instance for each seed, on MNIST or on `pictures`. Instances already in the folder are kept."""
-    where = device_named(device)
+    device_named(device)
     _prepare(folder, recipe, architecture, pictures, subset)
-    n_categories = len(pictures.categories) if pictures else 8
-    for seed in seeds:
-        if not (path := folder / f"seed-{seed:03}.safetensors").exists():
-            examples, test = _split(pictures, seed) if pictures else (training_digits(), task_digits(task_pool()))
-            if subset:
-                chosen = np.random.default_rng(seed).permutation(len(examples.labels))[:subset]
-                examples, test = (
-                    Digits(*(part[chosen] for part in examples)),
-                    Digits(*(part[:: 1 + len(part) // subset] for part in test)),
-                )
-            network = RTNet(architecture, seed, recipe, n_categories).to(where)
-            settings = zlib.crc32(repr((architecture, recipe, subset, where.type)).encode())
-            train(network, examples, seed, checkpoint := path.with_suffix(f".{settings:08x}.checkpoint"))
-            weights = {name: tensor.cpu().numpy() for name, tensor in network.half().state_dict().items()}
-            # Scored after rounding to half precision, as that is what is stored.
-            choices = network.float().decide(test.images, noise=0, threshold=1, max_steps=1, seed=seed).choice
-            accuracy = float((choices == test.labels).mean())
-            Instance(path, architecture, recipe, seed, accuracy, n_categories, bool(pictures), subset).save(weights)
-            checkpoint.unlink(missing_ok=True)
+    paths = {seed: folder / f"seed-{seed:03}.safetensors" for seed in seeds}
+    todo = [(seed, path.absolute()) for seed, path in paths.items() if not path.exists()]
+    if todo and not pictures:
+        training_digits()  # downloads them once, and not in each worker
+    work = partial(_train_one, recipe, architecture, pictures, subset, device)
+    # An AlexNet takes all of a machine's cores or its GPU, and so runs side by side with others only on a cluster.
+    alone = (architecture != "compact" or device != "cpu") and not on_cluster()
+    finished = map(work, todo) if alone else spread(work, todo, long=True)
+    for seed, path in paths.items():
+        if seed in dict(todo):
+            next(finished)
+        if not path.exists():
+            raise OSError(f"A worker saved {path} where this machine cannot see it. Give --out a shared folder.")
         yield Instance.open(path)
+    list(finished)
+
+
+def _train_one(
+    recipe: Recipe, architecture: str, pictures: Labelled | None, subset: int | None, device: str, job: tuple[int, Path]
+) -> None:
+    (seed, path), where, threads = job, device_named(device), torch.get_num_threads()
+    n_categories = len(pictures.categories) if pictures else 8
+    if architecture == "compact":
+        torch.set_num_threads(1)  # so that the weights do not depend on the number of cores
+    try:
+        examples, test = _split(pictures, seed) if pictures else (training_digits(), task_digits(task_pool()))
+        if subset:
+            chosen = np.random.default_rng(seed).permutation(len(examples.labels))[:subset]
+            examples, test = (
+                Digits(*(part[chosen] for part in examples)),
+                Digits(*(part[:: 1 + len(part) // subset] for part in test)),
+            )
+        network = RTNet(architecture, seed, recipe, n_categories).to(where)
+        settings = zlib.crc32(repr((architecture, recipe, subset, where.type)).encode())
+        train(network, examples, seed, checkpoint := path.with_suffix(f".{settings:08x}.checkpoint"))
+        weights = {name: tensor.cpu().numpy() for name, tensor in network.half().state_dict().items()}
+        # Scored after rounding to half precision, as that is what is stored.
+        choices = network.float().decide(test.images, noise=0, threshold=1, max_steps=1, seed=seed).choice
+        accuracy = float((choices == test.labels).mean())
+        Instance(path, architecture, recipe, seed, accuracy, n_categories, bool(pictures), subset).save(weights)
+        checkpoint.unlink(missing_ok=True)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _prepare(folder: Path, recipe: Recipe, architecture: str, pictures: Labelled | None, subset: int | None) -> None:

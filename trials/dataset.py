@@ -75,6 +75,7 @@ def session_dataset(source: Source) -> Dataset:
     trials = trials.assign(visit=header.visit, simulated=header.observer is not None)
     about = {"session": header.session, "seed": header.seed, "observer": header.observer}
     about |= {"image_set": header.image_set, "levels": session.levels}
+    about["protocol"] = header.settings.model_dump(exclude={"text"})
     return Dataset(
         trials,
         [file | about for file in source.files],

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, computed_field
 
 from .errors import InputError
+from .limits import MAX_MESSAGE_KB
 from .protocol import Protocol, parse_protocol
 from .sections import DIFFICULTIES, INSTRUCTIONS
 
@@ -186,6 +187,8 @@ class _Versioned(BaseModel):
 
 
 def parse_header(line: bytes | str, source: str) -> Header:
+    if len(line) > 1000 * MAX_MESSAGE_KB:
+        raise InputError(f"{source} has a header over the limit of {MAX_MESSAGE_KB:,} kB. Give one made by howsure.")
     try:
         if _Versioned.model_validate_json(line).version > JOURNAL_VERSION:
             raise InputError(f"{source} comes from a newer howsure. Upgrade howsure to read it.")

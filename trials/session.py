@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from .limits import MAX_MESSAGE_KB
 from .records import End, Header, Levels, Record, Start, Trial
 
 _PARSER = TypeAdapter[Record](Annotated[Record, Field(discriminator="kind")])
@@ -24,7 +25,7 @@ class Session:
     def add(self, line: bytes | str) -> None:
         """Take a line of JSON. One that is no record of this session is counted and skipped."""
         try:
-            record = _PARSER.validate_json(line)
+            record = _PARSER.validate_json(line) if len(line) <= 1000 * MAX_MESSAGE_KB else None
         except ValidationError:
             record = None
         if record is not None and self._belongs(record):

@@ -13,6 +13,7 @@ from .journal import parse_journal
 from .limits import MAX_JOURNAL_MB, MAX_TABLE_MB
 from .records import Trial
 from .session import Session
+from .tables.formats import refuse_long
 
 _FOLDER_HOLDS = (r"\.jsonl$", r"\.xdf$", r"^sub-.*_(events|beh)\.tsv$", r"\.(csv|tsv|xlsx?|xls[mb]|ods|parquet|pq)$")
 
@@ -52,6 +53,8 @@ def find_files(paths: Iterable[Path | str]) -> list[Path]:
         limit = MAX_JOURNAL_MB if holds_sessions(file) else MAX_TABLE_MB
         if not is_recording(file) and file.stat().st_size > limit * 10**6:  # a recording's EEG is never loaded
             raise InputError(f"{file} is over the limit of {limit:,} MB. Split it into several files.")
+        if not holds_sessions(file):
+            refuse_long(file)
     return list(files.values())
 
 

@@ -13,8 +13,9 @@ Row = tuple[str, str, str, float, float, float, float, float]
 COLUMNS = ["analysis", "contrast", "statistic", "value", "df", "df_error", "p", "difference"]
 _EFFECTS = {
     "chosen": "evidence for the choice",
-    "unchosen": "evidence against the choice (not negative under the congruent rule)",
+    "unchosen": "evidence against the choice",
     "sum": "the sum of both (0 under the balance rule)",
+    "excess": "that against the choice, beyond what goes with that for it (0 or more under the congruent rule)",
     "background": "the same sum, of features with the smallest weights",
 }
 

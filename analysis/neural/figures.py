@@ -11,6 +11,7 @@ from ..figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH, panel
 from .contrasts import pooled
 from .decoding import smoothed
 from .participant import MAP_BIN, SIGNIFICANT
+from .rules import EFFECTS
 
 Tables = Mapping[str, pd.DataFrame]
 COLOURS = {"stimulus": "0.35", "decision": BLUE, "confidence": ORANGE, "accuracy": GREEN}
@@ -155,9 +156,9 @@ def _choice_probability(tables: Tables) -> Figure:
 
 
 def _rules(tables: Tables) -> Figure:
-    figure, [[effects, observers]] = _panels(2, 3.1)
+    figure, [[effects, observers]] = _panels(2, 3.1, width_ratios=(1.4, 1))
     values = tables["rules"].assign(kind="").set_index(["evidence", "kind", "participant"])["effect"].sort_index()
-    _bars(effects, values, ["chosen", "unchosen", "sum", "background"], [""])
+    _bars(effects, values, list(EFFECTS), [""])
     effects.set(ylabel="High minus low confidence (SDs)", title="Evidence")
     for name, rule in (("ideal", "balance"), ("heuristic", "congruent")):
         _course(observers, tables["observers"], name, name, COLOURS[rule], smooth=True)

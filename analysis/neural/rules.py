@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr, ndtr, stdtr
+from scipy.special import log_ndtr, ndtr, ndtri, stdtr
 
+from ..sdt.jets import density
 from .decoding import Course, Design, area, smoothed, standardised
 
 ALPHA = 0.025  # of each of the verdict's two one-sided tests
 MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of these people only
 BACKGROUND_SHARE = 0.25  # of the features: those with the smallest weights
-EFFECTS = ("chosen", "unchosen", "sum", "background")
+EFFECTS = ("chosen", "unchosen", "sum", "excess", "background")
 
 
 def evidence(values: np.ndarray, course: Course, design: Design) -> np.ndarray:
@@ -75,7 +76,10 @@ def confidence_effects(
     pooled = np.tensordot(informative / np.where(sizes > 0, sizes, np.inf), found, 1)
     decision, pooled = design.real("decision"), pooled / (pooled[:, :2].std() or 1)
     chosen, unchosen = _chosen_first(pooled, decision)
-    table = pd.DataFrame(np.c_[chosen, unchosen, chosen + unchosen, 2 * pooled[:, 2], design.real("confidence")])
+    excess = unchosen - _carried(trials) * chosen
+    table = pd.DataFrame(
+        np.c_[chosen, unchosen, chosen + unchosen, excess, 2 * pooled[:, 2], design.real("confidence")]
+    )
     cells = [trials[role] for role in ("stimulus", "response", "difficulty") if role in trials] + [design.folds]
     sizes = table.groupby(cells, dropna=False)[0].transform("size").to_numpy()[:, None]
     *outcomes, sure = (table - table.groupby(cells, dropna=False).transform("mean")).to_numpy().T
@@ -85,6 +89,18 @@ def confidence_effects(
     effects = np.array(outcomes) @ weights
     residuals = (np.transpose(outcomes) - np.outer(sure, effects)) * np.sqrt(sizes / (sizes - 1).clip(1))
     return pd.DataFrame({"evidence": EFFECTS, "effect": effects, "error": np.sqrt(weights**2 @ residuals**2)})
+
+
+def _carried(trials: pd.DataFrame) -> float:
+    """The slope of the unchosen evidence on the chosen, if the two are independent normals and the greater is chosen.
+
+    Given the choice, their difference is cut off at 0 and their sum is not. That ties them together.
+    """
+    shown = trials.groupby([role for role in ("stimulus", "difficulty") if role in trials], dropna=False)["response"]
+    first = shown.transform(lambda responses: ((responses == 1).sum() + 0.5) / (len(responses) + 1)).to_numpy(float)
+    z = ndtri(share := np.where(trials["response"] == 1, first, 1 - first))
+    variance = float(np.mean(1 - (hazard := density(z) / share) * (hazard + z)))
+    return (1 - variance) / (1 + variance)
 
 
 class Test(NamedTuple):
@@ -107,10 +123,10 @@ def group_tests(effects: pd.DataFrame) -> dict[str, Test]:
 
 
 def favoured(tests: dict[str, Test]) -> str:
-    """The balance rule makes the sum's effect 0. Under the congruent rule, the unchosen evidence's is not negative."""
+    """The balance rule makes the sum's effect 0, and the congruent rule makes the excess's 0 or more."""
     if not tests:
         return "undecided"
-    not_balance, not_congruent = tests["sum"].p_above < ALPHA, tests["unchosen"].p_above > 1 - ALPHA
+    not_balance, not_congruent = tests["sum"].p_above < ALPHA, tests["excess"].p_above > 1 - ALPHA
     return ("undecided", "congruent", "balance", "between")[int(not_balance) + 2 * int(not_congruent)]
 
 
@@ -122,8 +138,8 @@ def verdict(tests: dict[str, Test]) -> str:
         "choice, and the evidence against it does not offset that.",
         "balance": "These data favour the balance-of-evidence rule: confidence falls with the evidence against the "
         "choice, about as much as it rises with the evidence for it.",
-        "between": "These data favour neither rule alone: confidence falls with the evidence against the choice, "
-        "but less than it rises with the evidence for it.",
+        "between": "These data favour neither rule alone: the evidence against the choice lowers confidence, "
+        "but by less than the evidence for it raises it.",
     }[rule := favoured(tests)]
     if rule in ("congruent", "between") and tests["background"].effect > 0.8 * tests["sum"].effect:
         sentence += " But features that say little of the stimulus rise as much, so a general signal could explain it."

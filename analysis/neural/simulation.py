@@ -68,7 +68,7 @@ class Patient:
 
     def at(self, trial: PlannedTrial) -> dict[Any, Any]:
         """In a session of the real task, with the contrast sensitivity of the usual simulated observer."""
-        d_prime = min((trial.level / FaceObserver.contrast_at_unit_d_prime) ** FaceObserver.exponent, 6)
+        d_prime = min(FaceObserver.d_prime(trial.level), 6)
         rng = np.random.default_rng([self.seed, zlib.crc32(trial.phase.encode()), trial.trial])
         return self.respond(np.array([trial.stimulus]), np.array([d_prime]), rng).to_dict("records")[0]
 

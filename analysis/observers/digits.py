@@ -1,43 +1,24 @@
 """A simulated participant in the digit task: RTNet with known settings and one confidence strategy."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from ...model import Ensemble, Grid
+from ...model import Ensemble
 from ...model.network import RTNet
 from ...model.simulation import simulate_bank
 from ...stimuli import task_digits
 from ...trials import N_DIGITS, PlannedTrial
 from ...trials.records import PHASES
-from ..settings import LAPSE
 from ..strategies import STRATEGIES
-from ..strategies.matching import Conditions, Match
 from ..strategies.rules import Options, Readout
-from ..strategies.sample import Sample, held_out_moments
+from .traits import SEEDS, Traits, usual_sample
 
 RUNS = 16  # of each image, on which the criteria are placed
-_SEEDS = 2**32  # far from any that a fit is given
-
-
-@dataclass(frozen=True)
-class Traits:
-    strategy: str = "Top2Diff"
-    # RTNet's noise where a person would see noise levels of 2 and 3. At other levels it lies on the same line.
-    noise: dict[str, float] = field(default_factory=lambda: {"easy": 2.3, "difficult": 3.5})
-    thresholds: dict[str, float] = field(default_factory=lambda: {"speed": 3, "accuracy": 6})
-    evidence: str = Grid.summed
-    rating_shares: tuple[float, ...] = (0.15, 0.2, 0.25, 0.4)  # expected at the noise above, lapses aside
-    lapse: float = LAPSE
-    non_decision_time: float = 0.45
-    step_time: float = 0.05
-
-    def noise_at(self, level: float) -> float:
-        return max(0, self.noise["easy"] + (level - 2) * (self.noise["difficult"] - self.noise["easy"]))
 
 
 class DigitObserver:
@@ -48,17 +29,10 @@ class DigitObserver:
         self._answers: dict[PlannedTrial, tuple[int, float, int, float]] = {}
         self._threads = ThreadpoolController()
         trials = pd.DataFrame([vars(trial) for trial in planned])
-        ensemble, images = Ensemble.load(), np.unique(trials["image"])
+        ensemble = Ensemble.load()
         self._networks = [RTNet.load(instance) for instance in ensemble.instances]
-        conditions = Conditions.of(trials.assign(correct=False), images)
-        noise = tuple(traits.noise[name] for name in conditions.difficulties)
-        thresholds = tuple(traits.thresholds[name] for name in conditions.instructions)
-        grid = Grid(noise, thresholds, RUNS * len(images), seed=_SEEDS, summed=traits.evidence)
-        bank = simulate_bank(ensemble, images, replace(grid, seed=_SEEDS + 1 + seed))
-        self._moments = held_out_moments(ensemble, grid, images)
-        self._mixture = conditions.shown.sum(axis=2) / conditions.shown.sum()
-        match = Match(np.eye(len(noise)), np.arange(len(thresholds)))
-        self._usual = Sample.draw(bank, self._moments, conditions, match).readout
+        sample, self._moments, self._mixture = usual_sample(ensemble, trials, traits, RUNS, seed, simulate_bank)
+        self._usual = sample.readout
         values = STRATEGIES[traits.strategy](self._usual)
         self._criteria = np.quantile(values, np.cumsum(traits.rating_shares)[:-1])
         self.truth: dict[str, Any] = asdict(traits)
@@ -77,14 +51,14 @@ class DigitObserver:
     def respond(self, planned: Sequence[PlannedTrial]) -> pd.DataFrame:
         """The trials with their answers."""
         traits, trials, n = self._traits, pd.DataFrame([vars(trial) for trial in planned]), len(planned)
-        rng = np.random.default_rng([_SEEDS, self._seed, PHASES.index(planned[0].phase), planned[0].trial])
+        rng = np.random.default_rng([SEEDS, self._seed, PHASES.index(planned[0].phase), planned[0].trial])
         choice, steps, evidence = np.zeros(n, int), np.zeros(n), np.zeros((N_DIGITS, n), np.float32)
         instance = rng.integers(len(self._networks), size=n)
         images, noise = task_digits(trials["image"]).images, trials["noise_level"].map(traits.noise_at).to_numpy()
         instruction, names = trials["instruction"].factorize()
         thresholds = [traits.thresholds[name] for name in names]
         for rows in trials.groupby(instance).indices.values():
-            network, seed = self._networks[instance[rows[0]]], int(rng.integers(_SEEDS))
+            network, seed = self._networks[instance[rows[0]]], int(rng.integers(SEEDS))
             decided = network.decide_at(images[rows], noise[rows], thresholds, seed=seed)
             own = instruction[rows], np.arange(len(rows))
             choice[rows], steps[rows] = decided.choice[own], decided.steps[own]

@@ -21,6 +21,11 @@ class FaceObserver:
     def truth(self) -> dict[str, Any]:
         return {"strategy": "signal detection"} | asdict(self)
 
+    @classmethod
+    def d_prime(cls, contrast: float) -> float:
+        """Of the usual observer."""
+        return (contrast / cls.contrast_at_unit_d_prime) ** cls.exponent
+
     def __call__(self, trial: PlannedTrial) -> tuple[int, float, int, float]:
         rng = random.Random(f"{self.seed} {trial.phase} {trial.trial}")
         d_prime = (trial.level / self.contrast_at_unit_d_prime) ** self.exponent

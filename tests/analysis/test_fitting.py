@@ -6,7 +6,8 @@ import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.counts import counts_of
-from howsure.analysis.observers.digits import DigitObserver, Traits
+from howsure.analysis.observers.digits import DigitObserver
+from howsure.analysis.observers.traits import Traits
 from howsure.analysis.sdt.n_choice import d_prime
 from howsure.analysis.strategies import STRATEGIES
 from howsure.analysis.strategies.fitting import Fitter, GroupModel

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import pyarrow as pa
 import python_calamine
 
 from ..errors import InputError
-from ..limits import MAX_CELLS, MAX_TABLE_MB
+from ..limits import MAX_CELLS, MAX_ROWS, MAX_TABLE_MB
 from .columns import key
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -50,8 +51,17 @@ def _header_row(rows: Iterable[Sequence[str]], known: set[str]) -> tuple[int, in
     return (best := max(scores))[0], scores.index(best)
 
 
-def _refuse_size(path: Path, n_cells: int, n_bytes: int = 0) -> None:
-    if n_cells > MAX_CELLS or n_bytes > MAX_TABLE_MB * 10**6:
+def refuse_long(path: Path) -> None:
+    """Before the file is held in memory."""
+    if path.suffix.lower() not in (*WORKBOOKS, *PARQUET) and path.stat().st_size > MAX_ROWS:
+        with path.open("rb") as file:
+            _refuse_size(path, sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b"")) - 1, 1)
+
+
+def _refuse_size(path: Path, n_rows: int, n_columns: int, n_bytes: int = 0) -> None:
+    if n_rows > MAX_ROWS:
+        raise InputError(f"{path} has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Fit its participants in parts.")
+    if n_rows * n_columns > MAX_CELLS or n_bytes > MAX_TABLE_MB * 10**6:
         limit = f"{MAX_CELLS:,} cells or {MAX_TABLE_MB:,} MB"
         raise InputError(f"{path} unpacks to more than {limit}. Leave out the columns that are not needed.")
 
@@ -67,7 +77,7 @@ def _text(path: Path, content: bytes, known: set[str]) -> Sheet:
     top = _header_row(split, known)[1]
     separator = _separator(lines[top : top + 10])
     header = [name.strip() for name in next(csv.reader([lines[top]], delimiter=separator, skipinitialspace=True))]
-    _refuse_size(path, content.count(b"\n") * len(header))
+    _refuse_size(path, content.count(b"\n") - 1, len(header))
     file.seek(0)
     list(islice(file, top))
     options: dict[str, Any] = {
@@ -104,7 +114,7 @@ def _separator(lines: list[str]) -> str:
 
 def _workbook(path: Path, content: bytes, known: set[str], wanted: str | None) -> Sheet:
     if zipfile.is_zipfile(io.BytesIO(content)):
-        _refuse_size(path, 0, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        _refuse_size(path, 0, 0, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     if wanted is not None and wanted not in book.sheet_names:
         raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(book.sheet_names)}.")
@@ -129,7 +139,7 @@ def _parquet(path: Path, content: bytes) -> Sheet:
     from pyarrow.parquet import ParquetFile  # slow to import
 
     file = ParquetFile(pa.BufferReader(content))
-    _refuse_size(path, file.metadata.num_rows * file.metadata.num_columns)
+    _refuse_size(path, file.metadata.num_rows, file.metadata.num_columns)
     table = file.read([field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)])
     cells = pd.DataFrame({at: pd.Series(column.cast(pa.large_string()), dtype=str) for at, column in enumerate(table)})
     return Sheet(table.column_names, cells.fillna("").set_axis(cells.index + 1))

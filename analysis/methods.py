@@ -1,0 +1,105 @@
+"""A methods paragraph for a paper, from the settings that a result was really made with."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .groups import HIERARCHICAL
+from .result import Result
+from .settings import family_of
+
+_SHOWN = {"digits": "a handwritten digit from 1 to 8 in pixel noise", "faces": "a face or a house in noise"}
+
+
+def methods(result: Result) -> str:
+    return " ".join([*_sample(result), *_task(result.provenance), *_measures(result), *_models(result)])
+
+
+def _either(values: Iterable[object]) -> str:
+    """Sessions may differ in a setting."""
+    return " or ".join(dict.fromkeys(f"{value:g}" if isinstance(value, float) else str(value) for value in values))
+
+
+def _sample(result: Result) -> Iterator[str]:
+    people, provenance = result.participants, result.provenance
+    kept, kind = people[people["included"]], "simulated participant" if provenance["simulated"] else "participant"
+    n, n_trials = kept["participant"].nunique(), kept["n_trials"].sum()
+    yield f"We analysed {n_trials:,} trials of {n:,} {kind}{'s' * (n != 1)}, using howsure {provenance['software']['howsure']}."
+    if rules := provenance["exclusion_rules"]:
+        used = [
+            f"{name.replace('_', ' ')} {'' if value is True else len(value) if name == 'ids' else value}".strip()
+            for part in ("participants", "trials")
+            for name, value in rules[part].items()
+            if value
+        ]
+        assert result.exclusions is not None
+        dropped = result.exclusions.loc[result.exclusions["excluded"] == "trials", "n_trials"].sum()
+        yield (
+            f"Exclusion rules ({'; '.join(used) or 'none'}) had left out {len(provenance['excluded']):,} of "
+            f"{people['participant'].nunique():,} participants, and {dropped:,} trials of the others."
+        )
+    if unfitted := result.unfitted:
+        yield f"No model was fitted to {len(unfitted):,} whose data could not support one."
+
+
+def _task(provenance: dict[str, Any]) -> Iterator[str]:
+    sessions = [source for source in provenance["inputs"] if "protocol" in source]
+    if not sessions or len(sessions) < len(provenance["inputs"]):
+        return
+    protocols = [session["protocol"] for session in sessions]
+    yield (
+        f"Each trial showed {_SHOWN[provenance['task']]} (images: {_either(s['image_set'] for s in sessions)}) for "
+        f"{_either(1000.0 * p['timing']['stimulus'] for p in protocols)} ms, after "
+        f"{_either('{:g}-{:g}'.format(*p['timing']['fixation']) for p in protocols)} s of fixation. Confidence was "
+        f"rated on {_either(scale['n_ratings'] for scale in provenance['scales'].values())} points."
+    )
+    stress = _either(" and ".join(p["design"]["instructions"]) for p in protocols)
+    yield f"Blocks of {_either(p['design']['block_length'] for p in protocols)} trials stressed {stress}."
+    aims = [p["thresholding"] for p in protocols if p["thresholding"]["enabled"]]
+    if aims:
+        targets = _either(f"{aim['easy']:.0%} and {aim['difficult']:.0%}" for aim in aims)
+        whose = "Each participant's" if len(aims) == len(protocols) else "Some participants'"
+        yield f"{whose} two levels of difficulty were set beforehand by QUEST+, aiming for {targets} correct."
+    else:
+        yield "The two levels of difficulty were fixed by the protocol."
+
+
+def _measures(result: Result) -> Iterator[str]:
+    settings = result.provenance["settings"]
+    if result.participants["meta_d"].notna().any():
+        yield (
+            "Meta-d' was fitted by maximum likelihood with equal variances (Maniscalco & Lau 2012), over all levels of "
+            "difficulty together, after adding 1/(2K) to each count for K ratings."
+        )
+    if HIERARCHICAL in set(result.group["measure"]):
+        yield "The group's M-ratio is the posterior median of a hierarchical lognormal model."
+    if by := settings["by"]:
+        yield f"Each level of {by} was analysed apart, and levels were compared by t tests with Holm's correction."
+
+
+def _models(result: Result) -> Iterator[str]:
+    if result.comparison is None:
+        return
+    settings, rtnet = result.provenance["settings"], result.provenance["rtnet"]
+    if rtnet:
+        summed = "logits" if settings["evidence"] == "logits" else "softmax outputs"
+        yield f"RTNet (Rafiei et al. 2024) had {rtnet['n_instances']} {rtnet['architecture']} instances, and summed its {summed}."
+        if fixed := settings["thresholds"]:
+            yield f"Its thresholds were fixed at {fixed['speed']:g} for speed and {fixed['accuracy']:g} for accuracy."
+    readout = "" if result.shared is None else _either(result.shared["readout"])
+    padded = (
+        f"a lapse probability of {settings['sdt_lapse']:g}" if settings["sdt_lapse"] else "1/(2K) added to each count"
+    )
+    how = {
+        "individual": f"trial by trial, with RTNet fitted to each person under weak priors and the {readout} read-out",
+        "strategies": "as by Shekhar et al. (2025), with RTNet matched to the group's accuracy, criteria for each "
+        f"person, and a lapse probability of {settings['lapse']:g}",
+        "sdt": f"to each person by maximum likelihood, with {padded}",
+        "nchoice": f"to each person by maximum likelihood, with a lapse probability of {settings['lapse']:g}",
+    }
+    for family in result.comparison["family"].unique():
+        names = [name.rpartition(":")[2] for name in settings["models"] if family_of(name) == family]
+        yield f"We fitted {', '.join(names)} {how[family]}."
+    if held := settings["held_out"]:
+        yield f"Trials with {held[0]} = {held[1]} were held out of these fits, and scored."
+    resampled = _either(result.comparison["resampled"])
+    yield f"Models of one kind were compared by mean AIC, with 95% bootstrap intervals over {resampled} (seed {settings['seed']})."
