@@ -23,7 +23,8 @@ def _sample(result: Result) -> Iterator[str]:
     people, provenance = result.participants, result.provenance
     kept, kind = people[people["included"]], "simulated participant" if provenance["simulated"] else "participant"
     n, n_trials = kept["participant"].nunique(), kept["n_trials"].sum()
-    yield f"We analysed {n_trials:,} trials of {n:,} {kind}{'s' * (n != 1)}, using howsure {provenance['software']['howsure']}."
+    version = provenance["software"]["howsure"]
+    yield f"We analysed {n_trials:,} trials of {n:,} {kind}{'s' * (n != 1)}, using howsure {version}."
     if rules := provenance["exclusion_rules"]:
         used = [
             f"{name.replace('_', ' ')} {'' if value is True else len(value) if name == 'ids' else value}".strip()
@@ -58,7 +59,7 @@ def _task(provenance: dict[str, Any]) -> Iterator[str]:
     if aims:
         targets = _either(f"{aim['easy']:.0%} and {aim['difficult']:.0%}" for aim in aims)
         whose = "Each participant's" if len(aims) == len(protocols) else "Some participants'"
-        yield f"{whose} two levels of difficulty were set beforehand by QUEST+, aiming for {targets} correct."
+        yield f"{whose} two levels of difficulty were set by a Bayesian staircase, aiming for {targets} correct."
     else:
         yield "The two levels of difficulty were fixed by the protocol."
 
@@ -82,7 +83,8 @@ def _models(result: Result) -> Iterator[str]:
     settings, rtnet = result.provenance["settings"], result.provenance["rtnet"]
     if rtnet:
         summed = "logits" if settings["evidence"] == "logits" else "softmax outputs"
-        yield f"RTNet (Rafiei et al. 2024) had {rtnet['n_instances']} {rtnet['architecture']} instances, and summed its {summed}."
+        instances = f"{rtnet['n_instances']} {rtnet['architecture']} instances"
+        yield f"RTNet (Rafiei et al. 2024) had {instances}, and summed its {summed}."
         if fixed := settings["thresholds"]:
             yield f"Its thresholds were fixed at {fixed['speed']:g} for speed and {fixed['accuracy']:g} for accuracy."
     readout = "" if result.shared is None else _either(result.shared["readout"])
@@ -102,4 +104,4 @@ def _models(result: Result) -> Iterator[str]:
     if held := settings["held_out"]:
         yield f"Trials with {held[0]} = {held[1]} were held out of these fits, and scored."
     resampled = _either(result.comparison["resampled"])
-    yield f"Models of one kind were compared by mean AIC, with 95% bootstrap intervals over {resampled} (seed {settings['seed']})."
+    yield f"Models of one kind were compared by mean AIC, with 95% bootstrap intervals over {resampled}."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 def data_path(name: str) -> Path:
     if not (path := Path(os.environ.get("HOWSURE_DATA", ""), name)).exists():
-        sys.exit(f"Set HOWSURE_DATA to a folder that holds {name}. See docs/development.md.")
+        sys.exit(f"Set HOWSURE_DATA to a folder that holds {name}. See CONTRIBUTING.md.")
     return path
 
 

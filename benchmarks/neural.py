@@ -54,7 +54,7 @@ def _cohort(rule: str, shared: float, gain: float, seed: int) -> dict[str, objec
 
 
 def rules(n_cohorts: float = 200, shared: float = 0.2, gain: float = 0.14) -> None:
-    first = 2000  # lower seeds serve the tests, and served to design the verdict
+    first = 3000  # lower seeds serve the tests, and served to design the verdict
     seeds = [range(first + k * int(n_cohorts), first + (k + 1) * int(n_cohorts)) for k in range(2)]
     rows = [spread(partial(_cohort, r, shared, gain), own, r, long=True) for r, own in zip(RULES, seeds, strict=True)]
     table = pd.DataFrame(row for part in rows for row in part)

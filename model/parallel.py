@@ -1,6 +1,7 @@
 """The one way that work is spread over cores or a cluster. Results never depend on the number of workers."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -91,6 +92,7 @@ def spread(
             n, backend = sum(_given.client.nthreads().values()), {"backend": "dask", "client": _given.client}
         elif n > 1 and (long or min(n, len(items) // 4) > MAX_THREADS):
             backend = {"backend": "loky"}
+            warnings.filterwarnings("ignore", "A worker stopped while")  # loky replaces one that has grown, unharmed
         else:
             n, backend = min(n, MAX_THREADS), {"backend": "threading"}
             stack.enter_context(threadpool_limits(1))

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -67,6 +68,7 @@ def pytest_configure(config):
     # Threads that spin while they wait would take the other worker's core.
     os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_NUM_THREADS="1")
     os.environ.pop("DISPLAY", None)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore Ctrl+C
 
 
 def need(available, remedy):
@@ -76,7 +78,7 @@ def need(available, remedy):
 
 def data_file(name):
     path = Path(os.environ.get("HOWSURE_DATA", ""), name)
-    need(path.exists(), f"Set HOWSURE_DATA to a folder that holds {name}; docs/development.md says where to get it")
+    need(path.exists(), f"Set HOWSURE_DATA to a folder that holds {name}; CONTRIBUTING.md says where to get it")
     return path
 
 
@@ -135,6 +137,16 @@ def haxby_folder():
 @pytest.fixture(scope="session")
 def xdf_examples():
     return data_file("xdf")
+
+
+@pytest.fixture(scope="session")
+def muse_runs():
+    """Real EEG. `Marker0` is 1 for a house and 2 for a face."""
+    import mne
+
+    info = mne.create_info(["TP9", "AF7", "AF8", "TP10", "Marker0"], 256, ["eeg"] * 4 + ["stim"])
+    tables = (pd.read_csv(path)[info["ch_names"]] for path in sorted(data_file("muse_n170").glob("*.csv")))
+    return [mne.io.RawArray((table * ([1e-6] * 4 + [1])).to_numpy().T, info, verbose="error") for table in tables]
 
 
 @pytest.fixture(scope="session")

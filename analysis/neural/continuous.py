@@ -6,7 +6,7 @@ from .filters import Filter, Filtered
 
 MAX_SLIP = 0.05  # seconds, between the stamps and the count of samples within one trial
 NO_SAMPLES = "the neural stream does not cover them"
-GAP = "the neural stream lost samples around them"
+GAP = "the neural stream lost samples around them, or is off its stated rate"
 
 
 def cut(samples: np.ndarray, stamps: np.ndarray, onset: float, filter: Filter) -> Filtered | str:

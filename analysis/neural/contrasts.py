@@ -14,9 +14,9 @@ COLUMNS = ["analysis", "contrast", "statistic", "value", "df", "df_error", "p", 
 _EFFECTS = {
     "chosen": "evidence for the choice",
     "unchosen": "evidence against the choice",
-    "sum": "the sum of both (0 under the balance rule)",
+    "sum": "the sum of both, less half of the background (0 under the balance rule)",
+    "specific": "that sum, less all of the background (0 for a general signal)",
     "excess": "that against the choice, beyond what goes with that for it (0 or more under the congruent rule)",
-    "background": "the same sum, of features with the smallest weights",
 }
 
 

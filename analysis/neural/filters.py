@@ -93,7 +93,7 @@ class Filter:
         """For a least-squares fit of each harmonic, whose amplitude and phase may drift, under a taper."""
         if n not in self._bases:
             phase, ramp = 2 * np.pi * np.outer(self._hum, np.arange(n)) / self.rate, np.linspace(-1, 1, n)
-            waves = np.concatenate([np.sin(phase), np.cos(phase), ramp * np.sin(phase), ramp * np.cos(phase)])
+            waves = np.concatenate([ramp**power * wave(phase) for power in range(3) for wave in (np.sin, np.cos)])
             taper = np.sqrt(np.hanning(n + 2)[1:-1])  # or strong slow activity would leak into the fit
             self._bases[n] = np.array([taper * np.linalg.pinv(waves * taper).T, waves])
         return self._bases[n][0].T, self._bases[n][1]

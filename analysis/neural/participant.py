@@ -33,7 +33,7 @@ def core_tables(features: Features, design: Design, course: Course) -> Tables:
     means = courses[courses["time"] >= 0].groupby(["behaviour", "rule"], sort=False)["cp"].mean()
     yield "choice_probability", means.reset_index()
     if "confidence" in design.targets:
-        yield "rules", confidence_effects(found, course, design, features.trials, times)
+        yield "rules", confidence_effects(features, course, design)
         yield "observers", pd.DataFrame({"time": times} | bayesian_observers(found, design))
 
 

@@ -8,28 +8,24 @@ import pandas as pd
 from scipy.special import log_ndtr, ndtr, ndtri, stdtr
 
 from ..sdt.jets import density
-from .decoding import Course, Design, area, smoothed, standardised
+from .decoding import Course, Design, area, standardised
+from .features import Features
 
-ALPHA = 0.025  # of each of the verdict's two one-sided tests
+ALPHA = 0.025  # one-sided, for rejecting a rule
+BOTH_ALPHA = 0.005  # for rejecting the better one too
 MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of these people only
 BACKGROUND_SHARE = 0.25  # of the features: those with the smallest weights
-EFFECTS = ("chosen", "unchosen", "sum", "excess", "background")
+EFFECTS = ("chosen", "unchosen", "sum", "specific", "excess")
 
 
 def evidence(values: np.ndarray, course: Course, design: Design) -> np.ndarray:
-    """Equations 1 and 2, from Stimulus weights that never saw the trial: [time, trial, face or house or background].
-
-    The background is the mean of the features that say least about the stimulus, on the same scale.
-    """
-    found = np.empty((*values.shape[:2], 3), np.float32)
+    """Equations 1 and 2, from Stimulus weights that never saw the trial: [time, trial, face or house]."""
+    found = np.empty((*values.shape[:2], 2), np.float32)
     for time, weights in enumerate(course.weights[..., 0]):
-        x, at = standardised(values[time]), found[time]
+        x = standardised(values[time])
         for fold, w in enumerate(weights):
-            members = np.array([w > 0, w < 0, abs(w) <= np.quantile(abs(w), BACKGROUND_SHARE)])
-            sizes = np.array([abs(w), abs(w), np.full(len(w), abs(w).mean())])
-            at[design.folds == fold] = (
-                x[design.folds == fold] @ (sizes * members / members.sum(axis=1)[:, None].clip(1)).T
-            )
+            members, rows = np.column_stack([w > 0, w < 0]), design.folds == fold
+            found[time, rows] = x[rows] @ (abs(w)[:, None] * members / members.sum(axis=0).clip(1))
     return found
 
 
@@ -55,7 +51,7 @@ def bayesian_observers(found: np.ndarray, design: Design) -> dict[str, np.ndarra
     A category has its own evidence at an unknown strength of 0 or more, and unit noise on both. The ideal observer
     weighs the chosen category against the other, and the heuristic one against nothing being there.
     """
-    face, pair = design.real("stimulus"), found[..., :2].astype(float)
+    face, pair = design.real("stimulus"), found.astype(float)
     means = np.stack([pair[:, ~face].mean(axis=1), pair[:, face].mean(axis=1)], axis=1)  # [time, house or face shown]
     sd = (pair - means[:, face.astype(int)]).std(axis=1, keepdims=True)
     x = (pair - np.stack([means[:, 0, 0], means[:, 1, 1]], axis=-1)[:, None]) / np.where(sd > 0, sd, np.inf)
@@ -64,25 +60,46 @@ def bayesian_observers(found: np.ndarray, design: Design) -> dict[str, np.ndarra
     return {name: area(odds.T, design.real("confidence"), design.folds) for name, odds in log_odds.items()}
 
 
-def confidence_effects(
-    found: np.ndarray, course: Course, design: Design, trials: pd.DataFrame, times: np.ndarray
-) -> pd.DataFrame:
+def _pooled_evidence(values: np.ndarray, weights: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Over all times, [trial, face or house or background], from Stimulus weights [time, fold, feature].
+
+    Each time's weights borrow from the times that resemble them. That lowers their noise, and the weight of times
+    that have only noise. The background is the features that say least about the stimulus, on the same scale.
+    """
+    maps = weights.swapaxes(0, 1).astype(float)
+    for _ in range(2):
+        maps = maps @ maps.swapaxes(1, 2) @ maps
+        maps /= abs(maps).mean(axis=(1, 2), keepdims=True).clip(1e-300)
+    sizes = abs(maps).sum(axis=1, keepdims=True)
+    quiet = sizes <= np.quantile(sizes, BACKGROUND_SHARE, axis=2, keepdims=True)
+    kinds = np.stack([maps.clip(0), (-maps).clip(0), quiet * abs(maps).mean(axis=2, keepdims=True)], axis=-1)
+    kinds /= kinds.sum(axis=(1, 2), keepdims=True).clip(1e-300)
+    pooled = np.zeros((len(folds), 3))
+    for time, features in enumerate(values):
+        x = standardised(features)
+        for fold, own in enumerate(kinds[:, time]):
+            pooled[folds == fold] += x[folds == fold] @ own
+    return pooled / (pooled[:, :2].std() or 1)
+
+
+def confidence_effects(features: Features, course: Course, design: Design) -> pd.DataFrame:
     """How far the evidence is higher on confident trials, among those with the same stimulus, contrast and choice.
 
     These are differences of means. Unlike an ROC area, they are not biased by noise that the channels share.
     """
-    informative = (smoothed(course.auc[:, 0, 0], times) - 0.5).clip(0) ** 2 * (times >= 0) + 1e-12
-    sizes = found[..., :2].std(axis=(1, 2))
-    pooled = np.tensordot(informative / np.where(sizes > 0, sizes, np.inf), found, 1)
-    decision, pooled = design.real("decision"), pooled / (pooled[:, :2].std() or 1)
+    after, trials, decision = slice(np.searchsorted(features.times, 0), None), features.trials, design.real("decision")
+    pooled = _pooled_evidence(features.values[after], course.weights[after, ..., 0], design.folds)
     chosen, unchosen = _chosen_first(pooled, decision)
-    excess = unchosen - _carried(trials) * chosen
+    total, excess = chosen + unchosen, unchosen - _carried(trials) * chosen
+    # Taking out the background takes out shared noise, but all of the signal too where every channel carries some.
+    # So the sum loses half of it, and only the specific sum all.
     table = pd.DataFrame(
-        np.c_[chosen, unchosen, chosen + unchosen, excess, 2 * pooled[:, 2], design.real("confidence")]
+        np.c_[chosen, unchosen, total - pooled[:, 2], total - 2 * pooled[:, 2], excess, design.real("confidence")]
     )
-    cells = [trials[role] for role in ("stimulus", "response", "difficulty") if role in trials] + [design.folds]
+    cells = [trials[role] for role in ("stimulus", "response", "difficulty") if role in trials]
     sizes = table.groupby(cells, dropna=False)[0].transform("size").to_numpy()[:, None]
-    *outcomes, sure = (table - table.groupby(cells, dropna=False).transform("mean")).to_numpy().T
+    table -= table.groupby(cells, dropna=False).transform("mean")
+    *outcomes, sure = (table - table.groupby(design.folds).transform("mean")).to_numpy().T
     # Both choices count equally, so it does not matter if one category has the better electrodes.
     variances = np.array([(sure[decision == side] ** 2).sum() for side in (False, True)])
     weights = sure / np.where(variances > 0, variances, np.nan)[decision.astype(int)] / 2
@@ -123,11 +140,12 @@ def group_tests(effects: pd.DataFrame) -> dict[str, Test]:
 
 
 def favoured(tests: dict[str, Test]) -> str:
-    """The balance rule makes the sum's effect 0, and the congruent rule makes the excess's 0 or more."""
+    """The balance rule makes the sums' effects 0, and the congruent rule makes the excess's 0 or more."""
     if not tests:
         return "undecided"
-    not_balance, not_congruent = tests["sum"].p_above < ALPHA, tests["excess"].p_above > 1 - ALPHA
-    return ("undecided", "congruent", "balance", "between")[int(not_balance) + 2 * int(not_congruent)]
+    p = {"congruent": 1 - tests["excess"].p_above, "balance": tests["sum"].p_above}
+    worse, better = sorted(p, key=p.__getitem__)
+    return "between" if p[better] < BOTH_ALPHA else better if p[worse] < ALPHA else "undecided"
 
 
 def verdict(tests: dict[str, Test]) -> str:
@@ -141,6 +159,6 @@ def verdict(tests: dict[str, Test]) -> str:
         "between": "These data favour neither rule alone: the evidence against the choice lowers confidence, "
         "but by less than the evidence for it raises it.",
     }[rule := favoured(tests)]
-    if rule in ("congruent", "between") and tests["background"].effect > 0.8 * tests["sum"].effect:
-        sentence += " But features that say little of the stimulus rise as much, so a general signal could explain it."
+    if rule in ("congruent", "between") and tests["specific"].p_above >= ALPHA:
+        sentence += " But that is not specific to the stimulus's features, so a general signal could explain it."
     return sentence

@@ -22,6 +22,7 @@ from .filters import Filter, Filtered
 from .settings import DecodeSettings
 
 SIMULATED = "SIMULATED by howsure"  # in a file's description
+RATE_TIME, RATE_TOLERANCE = 5, 0.01  # a stream's rate is measured over these seconds, and trusted within this share
 _KINDS = (("ecog", "seeg", "dbs"), ("eeg",), ("grad",), ("mag",), ("misc",))  # the first that a file has is decoded
 
 
@@ -53,15 +54,19 @@ def _xdf(path: Path, settings: DecodeSettings) -> Iterator[Source]:
 
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            found = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            found = pyxdf.load_xdf(file, dejitter_timestamps=False)[0]
     except Exception as error:  # pyxdf has no error of its own for a damaged file
         raise InputError(f"Cannot read {path} as XDF ({error}). Check that it was copied whole.") from None
     neural = _neural_streams(found, settings.stream, path)
     info, start = neural[0]["info"], min(stream["time_stamps"][0] for stream in neural)
     n, described = int(info["channel_count"][0]), _children(_children(info["desc"], "channels"), "channel")
     channels = [dict(_leaves(channel)) for channel in described] if len(described) == n else [{}] * n
-    electrodes, filter = electrode_table(channels, str(path)), Filter(float(info["nominal_srate"][0]), settings)
+    stated, stamps = float(info["nominal_srate"][0]), neural[0]["time_stamps"]
+    lag = round(RATE_TIME * stated) + 1
+    measured = lag / np.median(stamps[lag:] - stamps[:-lag]).clip(1e-9) if len(stamps) > 4 * lag else stated
+    rate = stated if abs(measured / stated - 1) < RATE_TOLERANCE else float(measured)
+    electrodes, filter = electrode_table(channels, str(path)), Filter(rate, settings)
     parts = [(stream["time_series"], np.maximum.accumulate(stream["time_stamps"]) - start) for stream in neural]
 
     def trial_at(time: float) -> Filtered | str:
@@ -78,6 +83,7 @@ def _xdf(path: Path, settings: DecodeSettings) -> Iterator[Source]:
         )
 
     notes = [f"{path.name} was cut short, and is read as far as it goes"] * any("footer" not in s for s in neural)
+    notes += [f"the stream claims {stated:g} samples a second, but its time stamps give {rate:.4g}"] * (rate != stated)
     source = partial(Source, filter, electrodes, trial_at=trial_at, notes=notes)
     simulated = _children(info["desc"], "simulated") == ["true"]
     ours = [stream for stream in found if stream["info"]["name"] == [streams.MARKERS]]
@@ -152,10 +158,10 @@ def _mne(path: Path, settings: DecodeSettings) -> Source:
         raise InputError(f"MNE cannot read {path} ({cause}). Check that it is whole, with any side files.") from None
     info, kinds = data.info, np.array(data.get_channel_types())
     picks = next((np.flatnonzero(own) for group in _KINDS if (own := np.isin(kinds, group)).any()), np.empty(0, int))
-    places = _positions(data)
+    places = {c["ch_name"]: 1e3 * c["loc"][:3] for c in info["chs"] if np.nan_to_num(c["loc"][:3]).any()}
     channels = [
         {"label": name, "bad": "marked bad" * (name in info["bads"])}
-        | dict(zip(AXES, places[0].get(name, ()), strict=False))
+        | dict(zip(AXES, places.get(name, ()), strict=False))
         for name in np.array(data.ch_names)[picks].tolist()
     ]
     electrodes, notes = electrode_table(channels, str(path)), []
@@ -163,21 +169,14 @@ def _mne(path: Path, settings: DecodeSettings) -> Source:
     table = bids and bids.find_matching_sidecar("events", ".tsv", on_error="ignore")
     if bids and (file := bids.find_matching_sidecar("electrodes", ".tsv", on_error="ignore")):
         electrodes["lobe"] = with_file(electrodes, Path(file), "")["lobe"]
-    if places[1] and (electrodes["lobe"] == "").all() and electrodes["x"].notna().any():
-        electrodes["lobe"] = mni_lobes(*electrodes[AXES].to_numpy().T)
-        notes.append("lobes are estimated roughly from MNI coordinates; --electrodes gives your own")
+        if re.search("space-(MNI|ICBM|IXI|fsaverage)", str(file)) and (electrodes["lobe"] == "").all():
+            electrodes["lobe"] = mni_lobes(*electrodes[AXES].to_numpy().T)
+            notes.append("lobes are estimated roughly from MNI coordinates; --electrodes gives your own")
     epochs = data if isinstance(data, mne.BaseEpochs) else None
     filter = Filter(rate, settings, info["line_freq"], None if epochs is None else (data.tmin, data.tmax))
     cutter = partial(_epoch, data, picks, filter) if epochs is not None else _RawCutter(data, picks, filter)
     simulated = SIMULATED in (info["description"] or "")
     return Source(filter, electrodes, markers, cutter, simulated, notes, table=table and Path(table), epochs=epochs)
-
-
-def _positions(data: Any) -> tuple[dict[str, np.ndarray], bool]:
-    """In mm, and whether they are in MNI space."""
-    known = {c["ch_name"]: 1e3 * c["loc"][:3] for c in data.info["chs"] if np.nan_to_num(c["loc"][:3]).any()}
-    frames = {c["coord_frame"] for c in data.info["chs"] if c["ch_name"] in known}
-    return known, frames == {mne.io.constants.FIFF.FIFFV_MNE_COORD_MNI_TAL}  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _raw_markers(raw: Any) -> pd.DataFrame:
