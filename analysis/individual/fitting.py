@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ...model import Bank
 from ...model.parallel import spread
@@ -141,13 +142,15 @@ def fit_individuals(
     person, names = trials["participant"].factorize()
     rows = {str(name): np.flatnonzero(person == n) for n, name in enumerate(names)}
     rules = {name: STRATEGIES[name.removeprefix(INDIVIDUAL)] for name in models}
-    group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
+    distinct = list(dict.fromkeys(rules.values()))
+    with threadpool_limits(1, "blas"):  # or the order of its sums would depend on the number of cores
+        group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
 
     def fit(own: np.ndarray) -> Person:
-        found = Person.fit(group, design.take(own), ~held[own], set(rules.values()), n_ratings, variant)
-        return found.within(None)  # the bank need not travel back from a worker
+        found = Person.fit(group, design.take(own), ~held[own], distinct, n_ratings, variant)
+        return found.within(None, range(len(distinct)))
 
-    people = [found.within(group) for found in spread(fit, list(rows.values()), "Individual fits")]
+    people = [found.within(group, distinct) for found in spread(fit, list(rows.values()), "Individual fits")]
     return Individuals(trials, held, group, rows, people, rules, design, options, variant)
 
 

@@ -55,7 +55,7 @@ class Group:
         self._odds: dict[tuple[int, int], np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_odds": {}}  # quicker made again than sent to a worker
+        return {**vars(self), "_odds": {}}  # quicker made again than sent to a worker
 
     def on(self, bank: Bank) -> "Group":
         """The same parameters, with another bank of the same images."""

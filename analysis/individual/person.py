@@ -1,6 +1,6 @@
 """One person's whole fit: its parameters with intervals, and what it predicts for each trial."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -42,7 +42,7 @@ class Person:
 
     @classmethod
     def fit(
-        cls, group: Group, trials: Trials, fitted: np.ndarray, rules: set[Rule], n_ratings: int, variant: Variant
+        cls, group: Group, trials: Trials, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int, variant: Variant
     ) -> Self:
         """Only the `fitted` trials are learned from."""
         fit, n = ChoiceFit.of(group, seen := trials.take(fitted), variant.thresholds), len(group.bias)
@@ -68,8 +68,13 @@ class Person:
             person.predicted[rule] = np.column_stack(list(mean_ratings(ratings, free)))
         return person
 
-    def within(self, group: Any) -> Self:
-        return replace(self, choices=replace(self.choices, observer=replace(self.choices.observer, group=group)))
+    def within(self, group: Any, rules: Sequence[Any]) -> Self:
+        """With another group and keys. A worker's are copies, and its group holds a whole bank."""
+        keys = dict(zip(self.ratings, rules, strict=True))
+        parts = self.ratings, self.rated, self.predicted
+        ratings, rated, predicted = ({keys.get(key, key): value for key, value in part.items()} for part in parts)
+        choices = replace(self.choices, observer=replace(self.choices.observer, group=group))
+        return replace(self, choices=choices, ratings=ratings, rated=rated, predicted=predicted)
 
     def n_parameters(self, rule: Rule) -> int:
         """Of choice and rating. One bias and one shift follow from the rest, and the lapses' ratings count too."""

@@ -38,7 +38,7 @@ def _anova(analysis: str, table: pd.DataFrame, value: str, factors: list[str]) -
     from statsmodels.stats.anova import AnovaRM  # slow to import
 
     cells = table.pivot(index="participant", columns=factors, values=value).dropna()
-    sizes = table[factors].nunique()
+    sizes = table[factors].nunique().to_numpy()
     if len(cells) < 2 or sizes.min() < 2 or cells.shape[1] < sizes.prod() or not cells.std().max() > 0:
         return
     with np.errstate(all="ignore"):

@@ -50,7 +50,7 @@ def _bars(axes: Axes, values: pd.Series, groups: list[str], kinds: list[str], ba
     width = 0.8 / len(kinds)
     for k, kind in enumerate(kinds):
         for g, group in enumerate(groups):
-            if (group, kind) in values.index.droplevel(-1):
+            if (group, kind) in {key[:2] for key in values.index}:
                 own, x = values.loc[group].loc[kind], g + (k - (len(kinds) - 1) / 2) * width
                 label = None if kind.capitalize() in axes.get_legend_handles_labels()[1] else kind.capitalize()
                 axes.bar(

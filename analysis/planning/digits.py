@@ -17,6 +17,7 @@ from ..settings import Settings
 from ..strategies import STRATEGIES
 from ..strategies.fitting import Fitter, GroupModel
 from ..strategies.matching import Conditions
+from ..strategies.rules import Rule
 from .settings import Pilot
 from .tasks import Arrays
 
@@ -34,7 +35,7 @@ class DigitPopulation:
     """RTNet's runs on each image, which no fit has seen, and the criteria that people may have."""
 
     family = "strategies"
-    models: tuple[str, ...]
+    rules: dict[str, Rule]  # by name. A worker has not seen a user's own
     truths: tuple[str, ...]  # one name for each distinct model
     trials: pd.DataFrame  # a session's, in order
     choice: np.ndarray  # [image, run]
@@ -78,8 +79,20 @@ class DigitPopulation:
         about = {"noise": traits.noise, "thresholds": traits.thresholds, "lapse": traits.lapse}
         about |= {"rating_shares": None if pilot else traits.rating_shares, "rtnet": fitter.describe()}
         return cls(
-            models, truths, trials, sample.choice[order], values[:, order], criteria, traits.lapse, fitting, about
+            {name: STRATEGIES[name] for name in models},
+            truths,
+            trials,
+            sample.choice[order],
+            values[:, order],
+            criteria,
+            traits.lapse,
+            fitting,
+            about,
         )
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return tuple(self.rules)
 
     @property
     def n_trials(self) -> int:
@@ -90,6 +103,7 @@ class DigitPopulation:
 
         A person's choices are the same under every strategy, so one match serves all.
         """
+        STRATEGIES.update(self.rules | STRATEGIES)
         rng, n_ratings = np.random.default_rng(seed), self.criteria[0].shape[1] + 1
         trials = self.trials.iloc[np.tile(np.arange(n_trials) % len(self.trials), STUDY_SIZE)]
         person, n = np.arange(STUDY_SIZE).repeat(n_trials), len(trials)
@@ -113,7 +127,7 @@ class DigitPopulation:
         able = np.array([[not obstacle(table.sum(axis=0)) for table in own] for own in counts])
         aic, found = np.full((*able.shape, len(self.models)), np.nan), np.full(true.shape, np.nan)
         if able.any():
-            group = GroupModel(_fitter(*self.fitting), trials[able.any(axis=0)[person]], n_ratings)
+            group = GroupModel(_fitter(*self.fitting), trials[able.sum(axis=0)[person] > 0], n_ratings)
             fits, truth = fit_strategies(group, counts[able]).fits, able.nonzero()[0]
             aic[able] = np.column_stack([fits[name].aic for name in self.models])
             found[able] = np.array([fits[name].vector for name in self.truths])[truth, np.arange(len(truth))]
