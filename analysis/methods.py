@@ -8,6 +8,21 @@ from .result import Result
 from .settings import family_of
 
 _SHOWN = {"digits": "a handwritten digit from 1 to 8 in pixel noise", "faces": "a face or a house in noise"}
+_RULES = {
+    "ids": "{} named by ID",
+    "min_trials": "fewer than {:g} trials",
+    "min_accuracy": "accuracy below {:g}",
+    "max_accuracy": "accuracy above {:g}",
+    "min_mean_confidence": "mean confidence below {:g}",
+    "max_mean_confidence": "mean confidence above {:g}",
+    "max_same_rating": "one rating on over {:.0%} of trials",
+    "max_same_response": "one response on over {:.0%} of trials",
+    "faster_under_speed": "slower under the speed instruction",
+    "min_rt": "RTs under {:g} s",
+    "max_rt": "RTs over {:g} s",
+    "rt_sd": "RTs over {:g} SDs from their condition's mean",
+    "rt_iqr": "RTs over {:g} interquartile ranges outside their condition's quartiles",
+}
 
 
 def methods(result: Result) -> str:
@@ -26,12 +41,8 @@ def _sample(result: Result) -> Iterator[str]:
     version = provenance["software"]["howsure"]
     yield f"We analysed {n_trials:,} trials of {n:,} {kind}{'s' * (n != 1)}, using howsure {version}."
     if rules := provenance["exclusion_rules"]:
-        used = [
-            f"{name.replace('_', ' ')} {'' if value is True else len(value) if name == 'ids' else value}".strip()
-            for part in ("participants", "trials")
-            for name, value in rules[part].items()
-            if value
-        ]
+        given = rules["participants"] | rules["trials"] | {"ids": len(rules["participants"]["ids"])}
+        used = [_RULES[name].format(value) for name, value in given.items() if value]
         assert result.exclusions is not None
         dropped = result.exclusions.loc[result.exclusions["excluded"] == "trials", "n_trials"].sum()
         yield (

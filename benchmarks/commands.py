@@ -1,7 +1,8 @@
 """Wall time and peak memory of each command, from an empty cache and from a full one. For Linux.
 
-Usage: python benchmarks/commands.py [tables]
-The demo opens a window if there is a display. `tables` times other labs' data, in place of sessions.
+Usage: python benchmarks/commands.py [tables|studies]
+The demo opens a window if there is a display.
+`tables` times other labs' data, and `studies` planning, decoding and RTNet.
 """
 
 import json
@@ -81,6 +82,30 @@ def other_labs(folder: Path) -> None:
             measure(f"measures and ten models, {n_people:,} x {n_trials:,}", "fit", path, *out, cache=cache)
 
 
+def studies(folder: Path) -> None:
+    cache, out = folder / "cache", ("--out", folder / "plan")
+    measure("template", "template", "rig", "--out", folder / "rig.toml", cache=cache)
+    measure("plan digits, empty cache", "plan", "digits", *out, cache=cache)
+    measure("plan digits, cached", "plan", "digits", *out, cache=cache)
+    measure("plan faces", "plan", "faces", *out, cache=cache)
+    measure("plan faces --people 2000", "plan", "faces", "--people", 2000, *out, cache=cache)
+    for n in (1, 10):
+        measure(f"patients --number {n}", "patients", "--number", n, "--out", folder / f"ecog{n}", cache=cache)
+        measure(f"decode, {n} patients", "decode", folder / f"ecog{n}", "--out", folder / "decoded", cache=cache)
+    measure("demo --task faces --eeg", "demo", "--task", "faces", "--eeg", "--out", folder / "demo", cache=cache)
+    for n in (2, 20):
+        measure(
+            f"rtnet simulate --repeats {n}",
+            "rtnet",
+            "simulate",
+            "--repeats",
+            n,
+            "--out",
+            folder / f"{n}.csv",
+            cache=cache,
+        )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        (other_labs if sys.argv[1:] == ["tables"] else main)(Path(scratch))
+        {"": main, "tables": other_labs, "studies": studies}["".join(sys.argv[1:])](Path(scratch))

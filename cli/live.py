@@ -79,7 +79,12 @@ def live(
             with neural:
                 if markers:
                     neural.watch(exit_at_end)
-                finished = not markers and follower.run(session, settings, out, log_every, neural.follow)
+                try:
+                    finished = not markers and follower.run(session, settings, out, log_every, neural.follow)
+                except InputError:  # the signal is kept nowhere else, so what came is still decoded
+                    with suppress(InputError):
+                        neural.conclude()
+                    raise
                 neural.conclude()
         else:
             finished = follower.run(session, settings, out, log_every)

@@ -28,7 +28,7 @@ try:
     from psychopy.visual.shape import ShapeStim
 except ModuleNotFoundError as error:
     raise InputError(
-        f"The task needs PsychoPy ({error}). In howsure's folder, run: pip install -r requirements.txt"
+        f'The task needs PsychoPy ({error}). Install howsure with its lab extra: in its folder, pip install ".[lab]"'
     ) from error
 except Exception as error:  # pyglet has a different error for each way in which a display can be missing
     raise InputError(_NO_WINDOW.format(error)) from error

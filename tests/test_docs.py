@@ -60,7 +60,7 @@ def test_the_tutorial_goes_from_a_plan_to_a_methods_paragraph(howsure, wait_unti
     dropped = 720 - people["n_trials"].sum()
     for fact in (
         "3 simulated participants",
-        "max rt 1.5",
+        "RTs over 1.5 s",
         f"and {dropped} trials",
         "300 ms",
         "on 3 points",

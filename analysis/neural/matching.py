@@ -110,12 +110,10 @@ def _by_identity(own: pd.DataFrame, rows: pd.DataFrame, source: str) -> np.ndarr
 def _by_number(markers: pd.DataFrame, trials: pd.Series) -> np.ndarray | None:
     digits = [re.fullmatch(r"(?i)(?:.*trial\D*)?(\d{1,9})", label) for label in markers["label"]]
     times = pd.Series({float(found[1]): time for found, time in zip(digits, markers["time"], strict=True) if found})
-    # Trigger codes are numbers too, but they come again and again.
-    if trials.dropna().is_unique and len(times) > max(MIN_RUN, 0.9 * sum(map(bool, digits))):
-        if min(trials.dropna(), default=0) != min(times.index) and len(times) == trials.count():
-            return None  # one counts from 0 and the other from 1
-        return trials.map(times).to_numpy(float)
-    return None
+    # Trigger codes are numbers too, but they come again and again, or in no order.
+    counting = len(times) > max(MIN_RUN, 0.9 * sum(map(bool, digits))) and np.mean(np.diff(times.index) > 0) > 0.95
+    same_start = (0 in times.index) == (trials == 0).any()
+    return trials.map(times).to_numpy(float) if counting and same_start and trials.dropna().is_unique else None
 
 
 def _coincide(onsets: pd.Series, times: pd.Series) -> bool:

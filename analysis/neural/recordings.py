@@ -42,6 +42,7 @@ class _Part:
     events: Events
     outcomes: dict[Any, Filtered | str]  # by row
     recording: Recording  # without its trials
+    epoched: bool
 
 
 def read_recordings(
@@ -162,7 +163,7 @@ def _part(
     about = Recording(
         own, rows[:0], [], source.filter.times, source.electrodes, events.labels, simulated, notes, inputs
     )
-    return _Part(own, table or path, events, outcomes, about)
+    return _Part(own, table or path, events, outcomes, about, source.epochs is not None)
 
 
 def _rows_of(events: Events, name: str | None, path: Path, table: Path, alone: bool) -> tuple[Events, str | None]:
@@ -240,6 +241,10 @@ def marked_events(markers: pd.DataFrame, events: Sequence[str], source: str) -> 
 def _joined(parts: list[_Part], settings: DecodeSettings) -> Recording:
     first, tables, filtered = parts[0].recording, [], []
     notes = list(dict.fromkeys(note for part in parts for note in part.recording.notes))
+    files = {f["path"]: f.get("sha256", f["path"]) for f in (part.recording.inputs[0] for part in parts)}
+    if len(set(files.values())) < len(files) or len({part.epoched for part in parts}) > 1:
+        # A trial that came twice would be tested on a decoder that was trained on it.
+        raise InputError(f"{first.participant} has a copy of a file, or both raw data and epochs. Give only one.")
     for part in parts[1:]:
         other = part.recording
         if list(other.electrodes["electrode"]) != list(first.electrodes["electrode"]) or (

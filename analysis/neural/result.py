@@ -64,7 +64,7 @@ class Decoded:
 
 
 def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings | None = None) -> Decoded:
-    """Each participant's data are let go before the next one's are read."""
+    """Participants are taken one at a time, so memory does not grow with their number."""
     settings, parts, people, inputs, notes = settings or DecodeSettings(), {}, [], [], {}
     channels, labels = set(), set()
     for data in recordings:

@@ -90,6 +90,19 @@ def test_no_trial_gets_anothers_marker(seed, n_lost, from_table):
     assert np.isnan(times).mean() < 0.4
 
 
+@pytest.mark.parametrize("codes", [np.arange(60), np.random.default_rng(0).permutation(60) + 1])
+def test_numbers_that_start_elsewhere_or_name_images_are_not_taken_for_trials(codes):
+    rows = pd.DataFrame({"trial": np.arange(60) + 1, "stimulus": np.arange(60) % 2 + 1})
+    with pytest.raises(InputError, match="cannot be matched"):
+        match(pd.DataFrame({"time": np.arange(59.0), "label": codes[:-1].astype(str)}), rows, (), 1, "")
+
+
+def test_a_copy_of_a_recording_is_refused(patient, tmp_path):
+    (copy := tmp_path / "copy_raw.fif").write_bytes(patient.read_bytes())
+    with pytest.raises(InputError, match="has a copy of a file"):
+        next(read_recordings([patient, copy], participant="sim-01"))
+
+
 def test_position_alone_and_another_sessions_table_are_refused(parts, tmp_path):
     raw, table = parts
     with pytest.raises(InputError, match="cannot be matched to the table's 60 trials"):

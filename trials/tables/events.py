@@ -44,7 +44,8 @@ def read_events(path: Path, content: bytes, reading: Reading) -> Events:
             "Name them with --choices A,B, or their column with --column stimulus=NAME."
         )
     rows = trials.reindex(cells.text.index).assign(usable=cells.text.index.isin(trials.index))
-    rows["participant"] = rows["participant"].ffill().bfill()
+    written = cells.text["participant"]
+    rows["participant"] = written.map(rows["participant"].groupby(written).first()).ffill().bfill()
     rows["stimulus"] = rows["stimulus"].fillna(pd.Series(positions(shown.fillna(""), labels) + 1)).astype(int)
     rows["phase"] = cells.text["phase"].str.lower() if "phase" in cells.text else "main"
     for name, column in cells.whole.items():
