@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test tools lint
 
 install: .venv/installed
 
@@ -11,11 +11,16 @@ demo: install
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-lint: install
-	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
+tools: .venv/tools
+
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+.venv/tools: .venv/installed
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
+	touch $@
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) or sys.exit("howsure is pinned for Python 3.11. Install it, or name it: make PYTHON=/path/to/python3.11")'

@@ -47,7 +47,7 @@ class Group:
     ) -> None:
         self.evidence, self.gain = evidence, gain
         self._threshold = int(np.abs(np.log(np.array(evidence.bank.grid.thresholds) / THRESHOLD)).argmin())
-        pooled = _Pooled(evidence, trials, self._threshold, gain)
+        pooled = _Pooled(evidence, trials, self._threshold, gain, len(np.unique(person)))
         self.shared = pooled.fit(mix)
         self.bias, self.noise = self.shared.bias, self.shared.noise
         self.lifts = np.exp(pooled.offsets(self.shared)).astype(np.float32)  # [difficulty, image, option]
@@ -91,9 +91,9 @@ class Group:
 
 
 class _Pooled:
-    """Everyone's choices, as if one person had made them."""
+    """Everyone's choices, together."""
 
-    def __init__(self, evidence: Evidence, trials: Trials, threshold: int, gain: float) -> None:
+    def __init__(self, evidence: Evidence, trials: Trials, threshold: int, gain: float, n_people: int) -> None:
         n, levels = evidence.n_options, len(trials.difficulties)
         self._evidence, self._threshold, self._gain = evidence, threshold, gain
         self._size, self._centring = len(evidence.bank.grid.noise), np.eye(n) - 1 / n
@@ -103,6 +103,9 @@ class _Pooled:
         self._labels, self._looks = np.eye(n)[evidence.bank.labels - 1], np.zeros(self._counts.shape)
         self._labels -= self._labels.mean(axis=0)  # centred, as the looks are, or they would trade off with the biases
         self._like = Shared(*map(np.empty, [(n, n), (levels, n, n), (n, n), n, 1, levels]))
+        # Each run stands for another person's biases. Without them, the pool would look vaguer than its people are.
+        draws = np.random.default_rng(0).normal(size=(n, 3 * evidence.bank.steps.shape[2]))
+        self._variety = (BIAS_SD * np.sqrt(1 - 1 / n_people) * (draws - draws.mean(axis=1, keepdims=True)))[:, None]
         self._gathered: dict[tuple[int, int], np.ndarray] = {}
 
     def offsets(self, shared: Shared) -> np.ndarray:
@@ -162,6 +165,7 @@ class _Pooled:
             f = self._strengths(level, int(blend.points[0]))
             p = (shared.mixing.T.astype(np.float32) @ f.reshape(n, -1)).reshape(f.shape)
             p += offsets[level, images].T[..., None].astype(np.float32)
+            p += self._variety.astype(np.float32)
             np.exp(p.clip(-30, 30, out=p), out=p)
             p /= p.sum(axis=0)
             means = p.reshape(n, len(images), 3, f.shape[2] // 3).mean(axis=3).astype(float)
