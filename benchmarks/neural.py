@@ -140,10 +140,12 @@ def muse(seconds: float = 0) -> None:
         if not seconds:
             return
         # Silence at both ends gives the monitor time to connect, and to take the last samples.
-        samples = np.pad(np.hstack([raw.get_data() for raw in runs])[:, : int(256 * seconds)], ((0, 0), (2560, 1024)))
+        samples = np.pad(
+            np.hstack([raw.get_data() for raw in runs])[:, : int(256 * seconds)], ((0, 0), (60 * 256, 1024))
+        )
         (raw := mne.io.RawArray(samples, runs[0].info)).save(path := f"{folder}/replay_raw.fif", fmt="double")
         offline = decode(read_recordings([path], (), settings), settings)
-        options = "--eeg muse --markers Marker0 --events 2,1 --band voltage --window=-0.1,0.6 --exit-at-end --port 0"
+        options = "--eeg muse --markers Marker0 --events 2,1 --band voltage --window=-0.1,0.6 --exit-at-end --port 0 --wait 60"
         with subprocess.Popen([*HOWSURE, "live", *options.split(), "--out", f"{folder}/live"]):
             PlayerLSL(raw, 12, n_repeat=1, name="muse").start()
         live, offline = pd.read_csv(f"{folder}/live/decoding.csv"), offline.tables["decoding"]

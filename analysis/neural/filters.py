@@ -9,6 +9,7 @@ import numpy as np
 from mne.filter import create_filter
 from mne.time_frequency import morlet
 from scipy.signal import butter, sosfilt
+from scipy.signal.windows import tukey
 
 from ...trials import InputError
 from .settings import STEP, DecodeSettings
@@ -94,7 +95,7 @@ class Filter:
         if n not in self._bases:
             phase, ramp = 2 * np.pi * np.outer(self._hum, np.arange(n)) / self.rate, np.linspace(-1, 1, n)
             waves = np.concatenate([ramp**power * wave(phase) for power in range(3) for wave in (np.sin, np.cos)])
-            taper = np.sqrt(np.hanning(n + 2)[1:-1])  # or strong slow activity would leak into the fit
+            taper = tukey(n + 2, 0.1)[1:-1]  # against leaks of slow activity; a fuller one would add noise at the ends
             self._bases[n] = np.array([taper * np.linalg.pinv(waves * taper).T, waves])
         return self._bases[n][0].T, self._bases[n][1]
 
