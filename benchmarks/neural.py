@@ -145,8 +145,8 @@ def muse(seconds: float = 0) -> None:
         )
         (raw := mne.io.RawArray(samples, runs[0].info)).save(path := f"{folder}/replay_raw.fif", fmt="double")
         offline = decode(read_recordings([path], (), settings), settings)
-        options = "--eeg muse --markers Marker0 --events 2,1 --band voltage --window=-0.1,0.6 --exit-at-end --port 0 --wait 60"
-        with subprocess.Popen([*HOWSURE, "live", *options.split(), "--out", f"{folder}/live"]):
+        options = "--eeg muse --markers Marker0 --events 2,1 --band voltage --window=-0.1,0.6 --exit-at-end --port 0"
+        with subprocess.Popen([*HOWSURE, "live", *options.split(), "--wait", "60", "--out", f"{folder}/live"]):
             PlayerLSL(raw, 12, n_repeat=1, name="muse").start()
         live, offline = pd.read_csv(f"{folder}/live/decoding.csv"), offline.tables["decoding"]
         print(f"Live and offline AUCs differ by {abs(live['auc'] - offline['auc']).max():.1e} at most")
