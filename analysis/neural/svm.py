@@ -51,14 +51,16 @@ class Machines:
         """By accelerated projected gradient. A labelling leaves the batch once it has settled."""
         found, running = y.copy(), np.arange(y.shape[1])
         last = ahead = np.ones_like(y)
+        age = np.zeros(y.shape[1], np.float32)
         for step in itertools.count():
             margins = np.maximum(ahead - np.float32(self._rate) * y * residual(y * ahead), 1)
             move = margins - last
-            ahead, last = margins + np.float32(step / (step + 3)) * move, margins
+            age *= np.einsum("nl,nl->l", margins - ahead, move) >= 0  # momentum that has turned uphill is dropped
+            ahead, last, age = margins + age / (age + 3) * move, margins, age + 1
             moving = (abs(move).max(axis=0) > TOLERANCE) & (step < MAX_STEPS)
             if not moving.all():
                 found[:, running[~moving]] *= margins[:, ~moving]
-                running, y, ahead, last = running[moving], y[:, moving], ahead[:, moving], last[:, moving]
+                running, age, y, ahead, last = (part[..., moving] for part in (running, age, y, ahead, last))
             if not len(running):
                 break
         return found
