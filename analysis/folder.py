@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
@@ -76,7 +77,8 @@ class Layout:
                 figure.text(0.005, 0.015, "SIMULATED DATA", color="#D55E00", fontsize=8, fontweight="bold")
             figure.savefig(png := io.BytesIO(), format="png", dpi=200, pil_kwargs={"compress_level": 3})
             figure.set_layout_engine("none")  # once is enough
-            figure.savefig(svg := io.BytesIO(), format="svg", dpi=200, metadata={"Date": None})
+            with rc_context({"svg.hashsalt": name}):  # or its IDs would be random
+                figure.savefig(svg := io.BytesIO(), format="svg", dpi=200, metadata={"Date": None})
             files |= {f"figures/{name}.png": png.getvalue(), f"figures/{name}.svg": svg.getvalue()}
             images[name] = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
         files["report.html"] = report(images).encode()

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..model import Ensemble
+from ..model.parallel import one_blas_thread
 from ..trials import InputError
 from ..trials.dataset import Dataset
 from ..trials.tables import OTHER, code
@@ -120,6 +121,7 @@ TABLES = tuple(field.name for field in fields(Result) if field.name != "provenan
 _OPTIONAL = [field.name for field in fields(Result) if field.default is None]
 
 
+@one_blas_thread()
 def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     """Apply the exclusions, describe the behaviour and fit the models."""
     settings, trials, notes = settings or Settings(), dataset.trials, list(dataset.notes)

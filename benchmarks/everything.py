@@ -21,7 +21,7 @@ RUNS = {
     "recovery": ["", "20 10 logits"],
     "sensitivity": [""],
     "neural": ["speed", "patient", "rules", "null", "muse 720"],
-    "planning": ["workers", "agreement"],
+    "planning": ["workers", "workers 200", "agreement"],
     "thresholding": [""],
     "live": ["{demo}/data/demo-1/digits.jsonl"],
     "page": ["faces", "digits"],

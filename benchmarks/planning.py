@@ -1,6 +1,6 @@
 """Whether a plan's power is that of whole simulated sessions, and how the work scales over workers.
 
-Usage: python benchmarks/planning.py agreement [STUDIES] | workers
+Usage: python benchmarks/planning.py agreement [STUDIES] | workers [PEOPLE]
 """
 
 import subprocess
@@ -52,11 +52,11 @@ def agreement(n_studies: int = 30) -> None:
         )
 
 
-def workers() -> None:
+def workers(people: int = 1000) -> None:
     took, tables = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         for jobs in (1, 2):
-            command = f"-m howsure.cli plan digits --people 400 --jobs {jobs} --out".split()
+            command = f"-m howsure.cli plan digits --people {people} --jobs {jobs} --out".split()
             began = time.perf_counter()
             subprocess.run([sys.executable, *command, out := Path(folder, str(jobs))], check=True, capture_output=True)
             took[jobs], tables[jobs] = time.perf_counter() - began, {p.name: p.read_bytes() for p in out.glob("*.csv")}

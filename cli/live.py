@@ -55,6 +55,7 @@ def live(
     from ..analysis import Settings
     from ..analysis.live.page import Page
     from ..analysis.output import prepare_folder
+    from ..model.parallel import one_blas_thread
     from ..trials import InputError, load_rig, lsl
     from .following import Follower
 
@@ -67,7 +68,7 @@ def live(
     if os.name == "posix":
         os.nice(10)  # on a shared machine, the task's frames come first
 
-    with Page(port) as page:
+    with one_blas_thread(), Page(port) as page:
         print(f"{reach} Waiting up to {wait:g} s for a {'stream' if markers else 'session'}. Open {page.url} to watch.")
         follower = Follower(page, wait, unattended=exit_at_end)
         if eeg:

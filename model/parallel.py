@@ -29,6 +29,13 @@ _given, _this_thread = _Workers(), threading.local()
 
 
 @contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Matrix products round differently on several threads, so only `spread` uses more. Also a decorator."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Within this, work goes to `jobs` local cores, or to the Dask cluster at `scheduler`. Otherwise, to all cores."""
     if jobs is not None and (jobs < 1 or scheduler):

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ...model import Bank
-from ...model.parallel import spread
+from ...model.parallel import one_blas_thread, spread
 from ..families import UNSEEN_LEVEL, Family
 from ..sdt import ModelFit
 from ..settings import INDIVIDUAL
@@ -125,6 +124,7 @@ class Individuals:
         return pd.DataFrame(columns).assign(readout="plain" if self.variant.totals else "mixed")
 
 
+@one_blas_thread()
 def fit_individuals(
     bank: Bank,
     trials: pd.DataFrame,
@@ -143,8 +143,7 @@ def fit_individuals(
     rows = {str(name): np.flatnonzero(person == n) for n, name in enumerate(names)}
     rules = {name: STRATEGIES[name.removeprefix(INDIVIDUAL)] for name in models}
     distinct = list(dict.fromkeys(rules.values()))
-    with threadpool_limits(1, "blas"):  # or the order of its sums would depend on the number of cores
-        group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
+    group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
 
     def fit(own: np.ndarray) -> Person:
         found = Person.fit(group, design.take(own), ~held[own], distinct, n_ratings, variant)
@@ -185,5 +184,5 @@ def describe_individual() -> dict[str, Any]:
         name.lower(): value
         for module in modules
         for name, value in vars(module).items()
-        if name.isupper() and isinstance(value, int | float | dict) and name[0] != "_"
+        if name.isupper() and isinstance(value, int | float | dict) and name[0] != "_" and value is not STRATEGIES
     }

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ...model.parallel import one_blas_thread
 from ...trials import InputError, Session
 from ...trials.dataset import CHOICES, trial_table
 from ...trials.sources import describe_file, find_files, holds_sessions, read_sessions
@@ -122,6 +123,7 @@ def _stem(path: Path) -> str:
     return re.sub(r"(?i)([-_](raw|epo|i?eeg))?\.\w+(\.gz)?$", "", path.name)
 
 
+@one_blas_thread()
 def _part(
     path: Path, source: Source, table: Path | None, load: Any, settings: DecodeSettings, name: str | None, alone: bool
 ) -> _Part:

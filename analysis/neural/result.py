@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...model.parallel import one_blas_thread
 from ...trials import InputError
 from ...trials.dataset import refuse_mixtures
 from ..folder import Layout, software
@@ -63,6 +64,7 @@ class Decoded:
         return table.assign(n_above_chance=rows["p"].agg(lambda p: (p <= participant.SIGNIFICANT).sum())).reset_index()
 
 
+@one_blas_thread()
 def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings | None = None) -> Decoded:
     """Participants are taken one at a time, so memory does not grow with their number."""
     settings, parts, people, inputs, notes = settings or DecodeSettings(), {}, [], [], {}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...model.parallel import one_blas_thread
 from ...trials import DigitProtocol, InputError, PlannedTrial, Protocol
 from ..comparison import MIN_DIFFERENCE
 from ..counts import MIN_TRIALS
@@ -74,6 +75,7 @@ class Plan:
             )
 
 
+@one_blas_thread()
 def plan_study(
     protocol: Protocol,
     planned: Sequence[PlannedTrial] = (),

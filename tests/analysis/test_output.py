@@ -39,6 +39,13 @@ def test_a_browser_shows_every_figure_from_the_one_file_and_ids_as_text(folder, 
     assert ">&lt;script&gt;" in dom
 
 
+def test_the_same_fit_gives_the_same_files(dataset, folder, tmp_path):
+    write_result(analyse(dataset), tmp_path)
+    for name in json.loads(text := (folder / "result.json").read_text())["files"]:
+        assert (tmp_path / name).read_bytes() == (folder / name).read_bytes(), name
+    assert " at 0x" not in text  # an object's address would differ in the next process
+
+
 def test_an_id_cannot_become_a_spreadsheet_formula(folder):
     for name in ("participants", "fits", "patterns"):
         assert set(pd.read_csv(folder / f"{name}.csv")["participant"]) == {MARKUP, "'" + FORMULA}

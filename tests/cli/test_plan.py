@@ -7,12 +7,13 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
+from threadpoolctl import threadpool_limits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
 from howsure.analysis.comparison import compare, rivals_not_ruled_out
 from howsure.analysis.families import Family
-from howsure.analysis.neural import DecodeSettings, decode
-from howsure.analysis.neural.simulation import Patient, simulate_features
+from howsure.analysis.neural import DecodeSettings, decode, read_recordings
+from howsure.analysis.neural.simulation import Patient, simulate_features, write_patients
 from howsure.analysis.planning import PlanSettings, plan_study, power, write_plan
 from howsure.analysis.sdt import ModelFit
 from howsure.analysis.sdt.fitting import simulate
@@ -81,6 +82,22 @@ def test_any_workers_give_the_same_numbers_even_if_one_is_killed(
             return fits.to_dict(), decoded.tables["decoding"].to_dict(), [each.weights() for each in trained]
 
     np.testing.assert_equal(everything("there", scheduler=address), everything("here", jobs=1))
+
+
+@pytest.mark.parametrize("command", ["plan", "fit", "decode"])
+def test_no_number_depends_on_the_threads_that_blas_has(command, simulated_journal, tmp_path):
+    digits, settings = load_protocol("digits"), PlanSettings((60,), (10,), 20, models=("BCH", "Entropy"))
+    paths = list(write_patients(tmp_path, "balance", 1, 40, 40, 500, seed=0)) if command == "decode" else []
+    work = {
+        "plan": lambda: plan_study(digits, plan_digits(digits, 0), settings).tables["recovery"],
+        "fit": lambda: analyse(read_dataset([simulated_journal]), Settings(settings.models)).fits,
+        "decode": lambda: decode(list(read_recordings(paths)), DecodeSettings(permutations=0)).tables["signal"],
+    }
+    tables = []
+    for n in (1, 2):
+        with workers(1), threadpool_limits(n, "blas"):
+            tables.append(work[command]().to_csv())
+    assert tables[0] == tables[1]
 
 
 def test_a_drawn_study_gets_the_verdict_of_the_real_comparison():
