@@ -13,11 +13,13 @@ from rich.console import Console
 from howsure.analysis import Settings
 from howsure.analysis.live import Monitor
 from howsure.cli.terminal import status_view
+from howsure.model.parallel import one_blas_thread
 from howsure.trials import Session, read_journal
 
 REPEATS = 200
 
 
+@one_blas_thread()  # as the command does
 def main(path: str) -> None:
     whole = read_journal(path)
     *earlier, penultimate, last = whole.trials

@@ -1,5 +1,6 @@
 """The monitor's course: find a session, follow it, and find it again after a crash."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -42,6 +43,7 @@ class Follower:
         header = (offer := self.choose(wanted)).header
         print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
         receiver, monitor = Receiver(offer), Monitor(header, settings)
+        gc.freeze()  # or each full collection would go through every imported module, and hold up the page by 0.2 s
         while True:
             show_running(self.follow(receiver, monitor, also), log_every)
             received, offer = receiver.snapshot(), None

@@ -68,7 +68,7 @@ def live(
     if os.name == "posix":
         os.nice(10)  # on a shared machine, the task's frames come first
 
-    with one_blas_thread(), Page(port) as page:
+    with one_blas_thread(), Page(port) as page:  # the stream is filtered as a file is, and the task keeps a core
         print(f"{reach} Waiting up to {wait:g} s for a {'stream' if markers else 'session'}. Open {page.url} to watch.")
         follower = Follower(page, wait, unattended=exit_at_end)
         if eeg:

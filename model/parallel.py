@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -67,6 +67,16 @@ def _connect(scheduler: str) -> Iterator[Any]:
         yield client
 
 
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Within this, the calling thread spreads nothing. Also a decorator."""
+    earlier, _this_thread.working = getattr(_this_thread, "working", False), True
+    try:
+        yield
+    finally:
+        _this_thread.working = earlier
+
+
 def on_cluster() -> bool:
     return _given.client is not None
 
@@ -115,11 +125,7 @@ def spread(
 
 
 def _share(work: Callable[[Item], Outcome], items: Sequence[Item], apart: bool) -> list[Outcome]:
-    with ExitStack() as stack:
-        if apart:
-            stack.enter_context(threadpool_limits(1))
-        _this_thread.working = True
-        stack.callback(setattr, _this_thread, "working", False)
+    with on_this_thread(), threadpool_limits(1) if apart else nullcontext():
         return list(map(work, items))
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
+from ...model.parallel import on_this_thread
 from ...trials import Header, Session
 from ...trials.dataset import trial_table
 from ..comparison import compare
@@ -43,7 +43,6 @@ class Monitor:
         self._rematch: Future[GroupModel] | None = None  # in the background, so that no trial waits for it
         self._fits: dict[str, Family] = {}
         self._blocks_done = 0
-        self._threads = ThreadpoolController()
         self._fitter = None
         self._worker = ThreadPoolExecutor(1)
         self._job: Future[pd.DataFrame] | None = None  # the individual fit that is running, or ran last
@@ -64,6 +63,7 @@ class Monitor:
     def _individual_comparison(self, fitter: Fitter, trials: pd.DataFrame, wait: bool) -> pd.DataFrame | None:
         """The latest, which is refitted in the background so that no trial waits for it."""
 
+        @on_this_thread()  # which leaves a core for the page
         def fit(models: tuple[str, ...], n_ratings: int) -> pd.DataFrame:
             if pictures := fitter.ensemble.own:
                 picture_numbers(trials, pictures, self._header.settings.n_choices)
@@ -99,18 +99,16 @@ class Monitor:
         block_ended = self._blocks_done != (blocks_done := len(trials) // self._header.block_length)
         self._blocks_done, self._group = blocks_done, None if wait and block_ended else self._group
         stale = block_ended and self._group is not None
-        # The task may be running on the same machine, and BLAS threads that wait for a busy core are slow.
-        with self._threads.limit(limits=1, user_api="blas"):
-            for family, models in self._families.items():
-                if fitter and family == "strategies":
-                    self._group = self._group or GroupModel(fitter, trials, protocol.n_ratings)
-                    self._fits[family] = fit_strategies(self._group, by_level)
-                elif family != "individual":
-                    last = self._fits.get(family)
-                    earlier = dict(last.fits) if last and last.counts.shape == by_level.shape else {}
-                    earlier.pop(models[len(trials) % len(models)], None)
-                    self._fits[family] = fit_ratings(models, by_level, self._settings, earlier)
-            comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
+        for family, models in self._families.items():
+            if fitter and family == "strategies":
+                self._group = self._group or GroupModel(fitter, trials, protocol.n_ratings)
+                self._fits[family] = fit_strategies(self._group, by_level)
+            elif family != "individual":
+                last = self._fits.get(family)
+                earlier = dict(last.fits) if last and last.counts.shape == by_level.shape else {}
+                earlier.pop(models[len(trials) % len(models)], None)
+                self._fits[family] = fit_ratings(models, by_level, self._settings, earlier)
+        comparisons = [compare(family, self._settings.seed) for family in self._fits.values()]
         if fitter and stale:
             self._rematch = self._worker.submit(GroupModel, fitter, trials, protocol.n_ratings)
         if fitter and "individual" in self._families:
