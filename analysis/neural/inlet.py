@@ -64,6 +64,7 @@ class NeuralInlet:
         kinds = [channel | {"type": "trigger"} if n == self.trigger else channel for n, channel in enumerate(channels)]
         self.electrodes = electrode_table(kinds, f"The stream {info.name()}")
         self.simulated, self.heard = described.findtext("desc/simulated") == "true", time.monotonic()
+        self.uid = info.uid()
         self._chunks: deque[_Chunk] = deque()
         self._level = 0.0
         self._buffer = np.empty(

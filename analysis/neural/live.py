@@ -15,7 +15,7 @@ import pandas as pd
 from ...trials import InputError, Session
 from ...trials.dataset import CHOICES
 from ...trials.lsl import pylsl
-from ...trials.receiver import CONNECT_TIME, GONE, Offer
+from ...trials.receiver import CONNECT_TIME, GONE, SILENCE_TIME, Offer
 from ...trials.tables.cells import listed
 from ..figures.frame import as_svg
 from ..templates import template
@@ -31,7 +31,7 @@ from .participant import core_tables
 from .recordings import MAX_TRIALS
 from .settings import DecodeSettings
 
-SILENCE_TIME = 2.0  # without samples, after which the stream counts as lost
+ALERT_TIME = 2.0  # without samples, after which the stream is looked for again
 STRIDE = 5  # on the way, every fifth time point is decoded
 _ROLES = {"trial", "stimulus", "response", "confidence", "rt", "difficulty"}
 
@@ -157,7 +157,7 @@ class LiveDecoder:
 
     def finish(self) -> None:
         """Wait for the samples of the last trials, if they are coming, and let go of the stream."""
-        deadline = time.monotonic() + self._settings.window[1] + 2 * SILENCE_TIME
+        deadline = time.monotonic() + self._settings.window[1] + 2 * ALERT_TIME
         while (self._waiting or not self._announced.empty()) and time.monotonic() < deadline:
             time.sleep(0.02)
         self.__exit__()
@@ -166,7 +166,7 @@ class LiveDecoder:
 
     def _connect(self) -> bool:
         with suppress(*GONE):
-            if (self._inlet is None or self.lost) and (info := find_stream(self._name)):
+            if info := self._new_stream():
                 inlet = NeuralInlet(info, self._settings, self._markers)
                 if self._inlet and (
                     inlet.filter.rate != self._inlet.filter.rate
@@ -178,6 +178,16 @@ class LiveDecoder:
                 self._marker_inlet = MarkerInlet(info)
         return self._inlet is not None and not (self.lost or self._lacks_markers)
 
+    def _new_stream(self) -> pylsl.StreamInfo | None:
+        """One to take up. A sender can vanish and leave its connection open, so silence starts a search too."""
+        if self._inlet is None or self.lost:
+            return find_stream(self._name)
+        if (silence := time.monotonic() - self._inlet.heard) < ALERT_TIME:
+            return None
+        info = find_stream(self._name)
+        self.lost = info is None and silence > SILENCE_TIME
+        return info if info and info.uid() != self._inlet.uid else None
+
     @property
     def _lacks_markers(self) -> bool:
         return bool(self._markers and self._inlet and self._inlet.trigger is None and not self._marker_inlet)
@@ -186,7 +196,7 @@ class LiveDecoder:
         alerts, checked = [], 0.0
         while not self._closing.wait(0.02) and (inlet := self._inlet):
             self._pull(inlet)
-            silent = self.lost or time.monotonic() > inlet.heard + SILENCE_TIME
+            silent = self.lost or time.monotonic() > inlet.heard + ALERT_TIME
             while not self._announced.empty():
                 self._waiting.append(self._announced.get())
             for row in [

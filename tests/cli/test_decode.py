@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import mne
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
+from howsure.analysis.neural.live import LiveDecoder
 
 RECORDER = """
 import sys, labrecorder
@@ -28,6 +30,32 @@ from mne_lsl.player import PlayerLSL
 player = PlayerLSL(mne.io.read_raw(sys.argv[1], preload=True), 12, n_repeat=1, name="muse").start()
 sys.stdin.read()
 """
+AMPLIFIER = """
+import time, numpy, pylsl
+outlet = pylsl.StreamOutlet(pylsl.StreamInfo("amplifier", "EEG", 4, 500, source_id="same"))
+while not time.sleep(0.02):
+    outlet.push_chunk(numpy.random.default_rng().normal(size=(10, 4)).tolist())
+"""
+
+
+def test_a_stream_that_falls_silent_without_closing_is_replaced_or_given_up(wait_until):
+    def amplifier():
+        process = stack.enter_context(subprocess.Popen([sys.executable, "-c", AMPLIFIER]))
+        stack.callback(process.kill)
+        return process
+
+    with ExitStack() as stack:
+        first, panels = amplifier(), []
+        decoder = LiveDecoder("amplifier", DecodeSettings(), panels.append, None)
+        decoder.connect(30)
+        stack.enter_context(decoder)
+        first.send_signal(signal.SIGSTOP)  # its connection stays open, as with a pulled cable
+        wait_until(lambda: panels and "is lost" in str(panels[-1].alerts))
+        second = amplifier()
+        wait_until(lambda: not panels[-1].alerts, 30)
+        assert not decoder.lost
+        second.send_signal(signal.SIGSTOP)
+        wait_until(lambda: decoder.lost, 30)
 
 
 def test_a_patient_decoded_live_gives_the_result_of_the_recording(howsure, short_faces, tmp_path):
