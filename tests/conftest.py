@@ -17,9 +17,11 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 # LSL stays on loopback, and the session ID hides the tests' streams from any real session, and the reverse.
+# A search holds several of liblsl's 32 ports, and an outlet that gets none cannot be found. So each worker has its own.
 LSL_CONFIG = f"""\
 [ports]
 IPv6 = disable
+BasePort = {17000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))}
 [multicast]
 ResolveScope = machine
 ListenAddress = 127.0.0.1

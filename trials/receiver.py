@@ -39,7 +39,7 @@ class Offer(NamedTuple):
 def find_sessions() -> tuple[list[Offer], list[str]]:
     """The running sessions, and what is wrong with any other stream that bears our name."""
     lsl.configure()
-    query = f"name='{streams.TRIALS}' or name='{streams.BACKLOG}'"
+    query = f"(name='{streams.TRIALS}' or name='{streams.BACKLOG}')"  # liblsl puts "session_id=... and" before it
     found = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
     offers, faults = [], []
     for source_id, info in sorted(found.items()):

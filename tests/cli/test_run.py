@@ -42,7 +42,7 @@ def test_a_whole_session_is_stored_and_its_images_can_be_rebuilt(simulated_journ
 def test_a_plain_lsl_client_gets_each_record_and_marker_once(howsure, run, journal):
     process = howsure.start(*run, *SIMULATE, "--pace", 0.05)
     lsl.configure()
-    found = pylsl.resolve_bypred("name='howsure-trials' or name='howsure-markers'", 2, 90)
+    found = pylsl.resolve_bypred("(name='howsure-trials' or name='howsure-markers')", 2, 90)
     markers, records = (pylsl.StreamInlet(info) for info in sorted(found, key=lambda info: info.name()))
     for inlet in (markers, records):
         inlet.open_stream(10)
