@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 RUNS = {
+    "calibration": [""],
     "commands": ["", "tables", "studies"],
     "functions": [""],
     "metad": [""],
