@@ -8,8 +8,7 @@ import json
 import math
 import os
 import tempfile
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,30 +55,58 @@ def cache_folder() -> Path:
 
 
 def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
-    """The bank for these images, by number, simulated on first use."""
+    """Read a bank from the cache, simulating it on first use.
+
+    One simulation stores every kind of summed evidence, so a grid that differs only in `summed` costs no second one.
+
+    Args:
+        ensemble: The networks, which take turns.
+        images: The images' numbers, from 1, in any order. Repeats are ignored.
+        grid: What to simulate.
+    """
     images = np.unique(images)
-    key = json.dumps([BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)])
-    path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
-
-    def stored() -> Bank | None:
-        with suppress(OSError, SafetensorError):  # absent or damaged: simulate it again
-            return Bank(grid, images, ensemble.pictures(images).labels, **load_file(path))
-        return None
-
-    if bank := stored():
+    bank = _read(ensemble, images, grid)
+    if bank is not None:
         return bank
+    _check_writable(cache_folder())
+
+    from .simulation import simulate_banks  # loads torch
+
+    # Another process may be making the same trials, for either kind of evidence, so the kinds share one lock.
+    lock = _path(ensemble, images, replace(grid, summed=SUMMED[0])).with_suffix(".lock")
+    with FileLock(lock):
+        bank = _read(ensemble, images, grid)
+        if bank is not None:
+            return bank
+        banks = simulate_banks(ensemble, images, grid)
+        for bank in banks.values():
+            arrays = {"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}
+            save_atomically(arrays, _path(ensemble, images, bank.grid))
+    return banks[grid.summed]
+
+
+def _path(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Path:
+    """The bank's file, named after everything that decides its numbers."""
+    key = [BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)]
+    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
+    return cache_folder() / f"{digest[:32]}.safetensors"
+
+
+def _read(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank | None:
+    """The cached bank, or None if it is absent or damaged."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        arrays = load_file(_path(ensemble, images, grid))
+    except (OSError, SafetensorError):
+        return None
+    return Bank(grid, images, ensemble.pictures(images).labels, **arrays)
+
+
+def _check_writable(folder: Path) -> None:
+    """Fail before the simulation, and not after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise OSError(
-            f"Cannot write the cache in {path.parent}: {error.strerror}. Set HOWSURE_CACHE to another folder."
+            f"Cannot write the cache in {folder}: {error.strerror}. Set HOWSURE_CACHE to another folder."
         ) from error
-
-    from .simulation import simulate_bank
-
-    with FileLock(path.with_suffix(".lock")):  # another process may be making the same bank
-        if not (bank := stored()):
-            bank = simulate_bank(ensemble, images, grid)
-            save_atomically({"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}, path)
-    return bank

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from howsure.model import Ensemble, Grid, cached_bank, simulation
+from howsure.model import SUMMED, Ensemble, Grid, cached_bank, simulation
 from howsure.stimuli import task_digits, task_pool
 
 GRID = Grid(noise=(0, 4), thresholds=(1, 3), trials=200)
@@ -23,8 +23,18 @@ def test_a_bank_is_simulated_once(monkeypatch):
     assert bank.evidence.shape == (2, 2, 10, 20, 8)
     assert (bank.choice[0] == task_digits(IMAGES).labels).mean() > 0.95
     assert (bank.steps[:, 1] > bank.steps[:, 0]).all()
-    monkeypatch.delattr(simulation, "simulate_bank")
+    monkeypatch.delattr(simulation, "simulate_banks")
     assert (cached_bank(Ensemble.load(), IMAGES[::-1], GRID).evidence == bank.evidence).all()
+
+
+@pytest.mark.parametrize(("first", "second"), [("softmax", "logits"), ("logits", "softmax")])
+def test_one_simulation_serves_both_kinds_of_evidence(first, second, monkeypatch):
+    ensemble = Ensemble.load()
+    expected = simulation.simulate_bank(ensemble, IMAGES, replace(GRID, summed=second))
+    assert cached_bank(ensemble, IMAGES, replace(GRID, summed=first)).grid.summed == first
+    monkeypatch.delattr(simulation, "simulate_banks")
+    bank = cached_bank(ensemble, IMAGES, expected.grid)
+    assert np.array_equal(bank.evidence, expected.evidence)
 
 
 def test_other_weights_images_or_settings_get_another_bank(cache, tmp_path):
@@ -33,9 +43,9 @@ def test_other_weights_images_or_settings_get_another_bank(cache, tmp_path):
     cached_bank(shipped, IMAGES, GRID)
     cached_bank(Ensemble.load(tmp_path), IMAGES, GRID)
     cached_bank(shipped, IMAGES[1:], GRID)
-    for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}, {"summed": "logits"}):
+    for change in ({"noise": (0, 5)}, {"thresholds": (1, 4)}, {"trials": 100}, {"seed": 1}):
         cached_bank(shipped, IMAGES, replace(GRID, **change))
-    assert len(list(cache.glob("*.safetensors"))) == 8
+    assert len(list(cache.glob("*.safetensors"))) == 7 * len(SUMMED)
 
 
 def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
@@ -47,8 +57,8 @@ def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
 
 def test_a_damaged_bank_is_simulated_again(cache):
     bank = cached_bank(Ensemble.load(), IMAGES, GRID)
-    [path] = cache.glob("*.safetensors")
-    path.write_bytes(path.read_bytes()[:-100])
+    for path in cache.glob("*.safetensors"):
+        path.write_bytes(path.read_bytes()[:-100])
     assert (cached_bank(Ensemble.load(), IMAGES, GRID).evidence == bank.evidence).all()
 
 
