@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from howsure.model import Ensemble, RTNet, recipe_for
-from howsure.model.network import device_named
+from howsure.model.gpu import device_named
 from howsure.stimuli import task_digits, task_pool
 
 STEPS = 5

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from .options import EnsembleFolder, Evidence, Lapse, Seed, Thresholds, parse_thresholds
+from .rtnet import Device
 
 
 def paper(
@@ -15,10 +16,16 @@ def paper(
     evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
+    device: Device = "cpu",
 ) -> None:
     """Download the data of Shekhar et al. 2025, and make each of its analyses."""
     from ..analysis import Settings
     from ..analysis.paper import reproduce
+    from ..model import on_device
+    from ..model.gpu import device_named
 
     settings = Settings(None, None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
-    print(f"Figures and tables: {reproduce(out, settings)}")
+    device_named(device)  # a missing GPU is reported now, and not after the fits
+    with on_device(device):
+        page = reproduce(out, settings)
+    print(f"Figures and tables: {page}")

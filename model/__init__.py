@@ -3,13 +3,25 @@
 from typing import TYPE_CHECKING
 
 from .bank import SUMMED, Bank, Grid, cached_bank
+from .device import on_device
 from .ensemble import Ensemble, Instance
 from .recipe import Recipe, recipe_for
 
 if TYPE_CHECKING:
     from .network import RTNet
 
-__all__ = ["SUMMED", "Bank", "Ensemble", "Grid", "Instance", "RTNet", "Recipe", "cached_bank", "recipe_for"]
+__all__ = [
+    "SUMMED",
+    "Bank",
+    "Ensemble",
+    "Grid",
+    "Instance",
+    "RTNet",
+    "Recipe",
+    "cached_bank",
+    "on_device",
+    "recipe_for",
+]
 
 
 def __getattr__(name: str) -> "type[RTNet]":

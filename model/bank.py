@@ -17,6 +17,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from .device import CPU, device_kind
 from .ensemble import Ensemble
 from .files import save_atomically
 
@@ -50,12 +51,17 @@ class Bank:
     evidence: np.ndarray  # at the last step, with a last axis of options
 
 
+def instance_turns(n_runs: int, n_images: int, n_instances: int) -> np.ndarray:
+    """Which instance makes each trial of a bank, [run, image]. It is the same at every noise level and threshold."""
+    return np.add.outer(np.arange(n_runs), np.arange(n_images)) % n_instances
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("HOWSURE_CACHE") or platformdirs.user_cache_path("howsure")) / "banks"
 
 
 def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
-    """Read a bank from the cache, simulating it on first use.
+    """Read a bank from the cache, simulating it on first use, on the device given to `on_device`.
 
     One simulation stores every kind of summed evidence, so a grid that differs only in `summed` costs no second one.
 
@@ -88,6 +94,8 @@ def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
 def _path(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Path:
     """The bank's file, named after everything that decides its numbers."""
     key = [BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)]
+    if device_kind() != CPU:  # left out for the CPU, so that the banks of earlier versions are still found
+        key.append(device_kind())
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
     return cache_folder() / f"{digest[:32]}.safetensors"
 

@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from .ensemble import Ensemble, Instance
 from .files import save_atomically
-from .network import RTNet, device_named
+from .gpu import device_named, explain_full_gpu
+from .network import RTNet
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Design:
     seed: int = 0
 
 
+@explain_full_gpu()
 def simulate_experiment(
     ensemble: Ensemble, design: Design, device: str = "cpu", parts: Path | None = None
 ) -> pd.DataFrame:
@@ -47,7 +49,7 @@ def simulate_experiment(
         if (path := parts and parts / f"{key}-{n}.safetensors") and path.exists():
             decided = load_file(path)
         else:
-            decided = _decide(RTNet.load(instance).to(where), instance, ensemble, design)
+            decided = _decide(RTNet.load(instance, where), instance, ensemble, design)
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 save_atomically(decided, path)

@@ -1,7 +1,6 @@
 """RTNet: a Bayesian CNN whose noisy outputs accumulate to a threshold (Rafiei, Shekhar & Rahnev 2024)."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,6 +16,7 @@ from .layers import LAYOUTS, BayesianLinear, Gaussian
 from .recipe import Recipe, recipe_for
 
 BATCH = 2048  # trials that accumulate together
+GPU_BATCH_FACTOR = 32  # a GPU's trunk takes this many times the images that a CPU's does: 256 for an AlexNet
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,6 @@ class Decisions:
     evidence: np.ndarray  # softmax outputs summed over the steps, (n, 8): the totals that race to the threshold
     logits: np.ndarray  # the same steps' logits, summed
     timed_out: np.ndarray  # no total reached the threshold within max_steps, so the leader was chosen
-
-
-def device_named(name: str) -> torch.device:
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
-        raise OSError(f"There is no device {name!r}. Give --device cpu or --device cuda.")
-    if (device := torch.device(name)).type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise OSError(
-            f"torch {torch.__version__} finds no {name}. Install a CUDA build of torch, or give --device cpu."
-        )
-    return device
 
 
 class RTNet(nn.Module):
@@ -64,9 +54,11 @@ class RTNet(nn.Module):
         self.trunk.to(memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
 
     @classmethod
-    def load(cls, instance: Instance) -> "RTNet":
-        """A trained instance, such as `Ensemble.load().instances[0]`."""
-        network = cls(instance.architecture, recipe=instance.recipe, n_categories=instance.n_categories)
+    def load(cls, instance: Instance, device: torch.device | str = "cpu") -> "RTNet":
+        """A trained instance, such as `Ensemble.load().instances[0]`, on the CPU or another device."""
+        # Building it on a GPU, and not moving it there, saves drawing an AlexNet's starting weights on one core.
+        with torch.device(device):
+            network = cls(instance.architecture, recipe=instance.recipe, n_categories=instance.n_categories)
         network.load_state_dict({name: torch.from_numpy(array) for name, array in instance.weights().items()})
         return network
 
@@ -88,8 +80,11 @@ class RTNet(nn.Module):
 
     def see(self, images: Tensor, noise: float | Tensor, generator: torch.Generator) -> Gaussian:
         """The first dense layer's distribution, which is the same at every step of a trial."""
-        whole = torch.is_grad_enabled() or images.is_cuda
-        size = len(images) if whole else self.layout.trunk_batch
+        size = self.layout.trunk_batch  # the feature maps of this many images are held at once
+        if torch.is_grad_enabled():
+            size = len(images)  # training keeps them all for the gradient anyway
+        elif images.is_cuda:
+            size *= GPU_BATCH_FACTOR
         levels = (
             torch.as_tensor(noise, dtype=torch.float32, device=images.device)
             .reshape(-1, 1, 1, 1)

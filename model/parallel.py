@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+
+from .device import current_device, on_device
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -117,15 +119,20 @@ def spread(
         # What `work` holds travels with each share, so short items go in few shares.
         size = -(-len(items) // (2 * max(n, 1))) if apart and not long else 1
         # With no arguments to scatter, Dask can run a dead worker's share again.
-        shares = (partial(_share, work, items[at : at + size], apart) for at in range(0, len(items), size))
+        share_of = partial(_share, work, apart=apart, device=current_device())
+        shares = (partial(share_of, items[at : at + size]) for at in range(0, len(items), size))
         with parallel_config(**backend):
             run = Parallel(-1 if _given.client else n, return_as="generator", batch_size=1)  # pyright: ignore[reportArgumentType]
             outcomes = run(delayed(share)() for share in shares)
         yield from progress(outcome for share in outcomes for outcome in share or ())
 
 
-def _share(work: Callable[[Item], Outcome], items: Sequence[Item], apart: bool) -> list[Outcome]:
-    with on_this_thread(), threadpool_limits(1) if apart else nullcontext():
+def _share(work: Callable[[Item], Outcome], items: Sequence[Item], apart: bool, device: str) -> list[Outcome]:
+    with ExitStack() as stack:
+        stack.enter_context(on_this_thread())
+        if apart:  # another process does not inherit these settings
+            stack.enter_context(threadpool_limits(1))
+            stack.enter_context(on_device(device))
         return list(map(work, items))
 
 

@@ -16,8 +16,9 @@ from tqdm import tqdm
 from ..stimuli import Digits, Labelled, task_digits, task_pool, training_digits
 from .ensemble import PICTURES, Instance
 from .files import save_atomically, write_atomically
+from .gpu import device_named, explain_full_gpu, fast_products
 from .layers import BayesianLinear
-from .network import RTNet, device_named
+from .network import RTNet
 from .parallel import on_cluster, spread
 from .recipe import Recipe
 
@@ -33,7 +34,8 @@ def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None
     images, targets = torch.tensor(examples.images, device=device), torch.tensor(examples.labels - 1, device=device)
     n_examples = max(len(images), MIN_BATCHES * recipe.batch_size) if recipe.shift else len(images)
     per_epoch, generator = math.ceil(n_examples / recipe.batch_size), torch.Generator(device).manual_seed(seed)
-    optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate)
+    # On a GPU, the fused update passes over the weights once and not many times.
+    optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=device.type == "cuda")
     done, order = _restore(checkpoint, network, optimiser, generator)
     total, due = recipe.epochs * per_epoch, time.monotonic() + CHECKPOINT_SECONDS
     for step in tqdm(range(done, total), f"Training seed {seed}", total, leave=False, initial=done, disable=None):
@@ -69,13 +71,12 @@ def _restore(
         return 0, torch.empty(0)
     state = {name: torch.tensor(array) for name, array in load_file(path).items()}
     network.load_state_dict({name: state[f"weights/{name}"] for name in network.state_dict()})
-    moments = {
-        n: {
-            key: state[f"adam/{n}/{key}"].squeeze(0) if key == "step" else state[f"adam/{n}/{key}"]
-            for key in ("step", "exp_avg", "exp_avg_sq")
-        }
-        for n, _ in enumerate(network.parameters())
-    }
+    moments = {}
+    for n, parameter in enumerate(network.parameters()):
+        moments[n] = {"step": state[f"adam/{n}/step"].squeeze(0)}
+        for key in ("exp_avg", "exp_avg_sq"):
+            # The fused update needs each moment laid out in memory as its parameter is.
+            moments[n][key] = torch.empty_like(parameter).copy_(state[f"adam/{n}/{key}"])
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     generator.set_state(state["generator"])
     return int(state["done"]), state["order"].to(network.device)
@@ -118,6 +119,7 @@ def train_ensemble(
     list(finished)
 
 
+@explain_full_gpu()
 def _train_one(
     recipe: Recipe, architecture: str, pictures: Labelled | None, subset: int | None, device: str, job: tuple[int, Path]
 ) -> None:
@@ -135,7 +137,9 @@ def _train_one(
             )
         network = RTNet(architecture, seed, recipe, n_categories).to(where)
         settings = zlib.crc32(repr((architecture, recipe, subset, where.type)).encode())
-        train(network, examples, seed, checkpoint := path.with_suffix(f".{settings:08x}.checkpoint"))
+        checkpoint = path.with_suffix(f".{settings:08x}.checkpoint")
+        with fast_products(where):
+            train(network, examples, seed, checkpoint)
         weights = {name: tensor.cpu().numpy() for name, tensor in network.half().state_dict().items()}
         # Scored after rounding to half precision, as that is what is stored.
         choices = network.float().decide(test.images, noise=0, threshold=1, max_steps=1, seed=seed).choice

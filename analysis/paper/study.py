@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...model import Ensemble, Grid, cached_bank
+from ...model.device import current_device
 from ...stimuli.downloads import public_files
 from ...trials import InputError
 from ...trials.dataset import Dataset, read_dataset
@@ -125,7 +126,7 @@ def _of_rtnet(result: Result, trials: pd.DataFrame, settings: Settings) -> Itera
     noise = dict(zip(result.matching["difficulty"], result.matching["noise"], strict=True))
     thresholds = settings.thresholds or {name: PAPER_THRESHOLDS[name] for name in ("speed", "accuracy")}
     design = Design(tuple(sorted(images.tolist())), noise, thresholds, seed=settings.seed)
-    table = signatures(trials, simulate_experiment(ensemble, design))
+    table = signatures(trials, simulate_experiment(ensemble, design, current_device()))
     yield Exhibit("signatures", "The six signatures of Rafiei et al.", signature_figure(table), table, table)
 
     bank = cached_bank(ensemble, images, Grid(seed=settings.seed, summed=settings.evidence))

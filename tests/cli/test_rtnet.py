@@ -61,7 +61,7 @@ def test_a_simulation_goes_on_from_its_finished_instances(tmp_path, monkeypatch)
     whole = simulate_experiment(ensemble, design, parts=tmp_path)
     max(tmp_path.iterdir()).unlink()
     loaded, load = [], RTNet.load
-    monkeypatch.setattr(RTNet, "load", lambda instance: loaded.append(instance.seed) or load(instance))
+    monkeypatch.setattr(RTNet, "load", lambda instance, device: loaded.append(instance.seed) or load(instance, device))
     pd.testing.assert_frame_equal(simulate_experiment(ensemble, design, parts=tmp_path), whole)
     assert loaded == [2]
 
@@ -93,3 +93,8 @@ def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path, mo
     assert fits.loc["individual:Top2Diff", "log_likelihood"] > fits.loc["nchoice:Top2Diff", "log_likelihood"]
     trials.assign(confidence=1 + trials.index % 2, image="0.png").to_csv(path, index=False)
     assert "several of the ensemble's pictures" in howsure.refusal("fit", path, *own, "--out", tmp_path / "fit")
+
+
+def test_paper_reports_a_missing_gpu_before_it_writes_anything(howsure, tmp_path):
+    assert "finds no cuda:99" in howsure.refusal("paper", "--device", "cuda:99", "--out", tmp_path / "paper")
+    assert not (tmp_path / "paper").exists()
