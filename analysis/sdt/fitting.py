@@ -52,7 +52,9 @@ def identity(name: str, n_choices: int, several_levels: bool) -> object:
         alike = n_choices == 2 and name.removeprefix(N_CHOICE) in ("Softmax", "BCH")
         return f"{N_CHOICE}Top2Diff" if alike else name
     tails = (MODELS | TWINS)[name].tails
-    return MODELS["GN"].tails if tails is MODELS["WEV"].tails and not several_levels else tails
+    if not several_levels and tails in (MODELS["WEV"].tails, MODELS["TwoChannel"].tails):
+        return MODELS["GN"].tails
+    return tails
 
 
 def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray | None = None) -> ModelFit:
@@ -68,7 +70,8 @@ def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray 
     if start is not None:
         start = np.broadcast_to(start, (*batch, start.shape[-1])).reshape(1, len(tables), -1)
     found: dict[str, np.ndarray] = {}
-    for model, fixed, at in _variants(name, tables.shape[2], _expected_d(name, cells, tables.shape[2], lapse)):
+    variants = _variants(name, tables.shape[2], _expected_d(name, cells, tables.shape[2], lapse))
+    for model, fixed, at in _split_by_levels(variants, tables):
         x = search(model, cells[at], lapse, None if start is None else start[:, at])[0]
         lower, upper, _ = bounds(model, cells[at])
         part = {
@@ -172,6 +175,20 @@ def _variants(name: str, n_choices: int, expected: np.ndarray) -> Iterator[tuple
         yield (MODELS | TWINS)[name], {}, np.arange(len(expected))
     else:
         raise InputError(f"{name} is for two choices, and there are {n_choices}. Fit the nchoice models.")
+
+
+def _split_by_levels(
+    variants: Iterator[tuple[Model, Parameters, np.ndarray]], tables: np.ndarray
+) -> Iterator[tuple[Model, Parameters, np.ndarray]]:
+    """The variants again, with a reduced model for the tables whose one level cannot identify all its parameters."""
+    one_level = tables.any(axis=(2, 3, 4)).sum(axis=1) < 2
+    for model, fixed, at in variants:
+        reduced = one_level[at] & any(extra.needs_levels for extra in model.extras.values())
+        if not reduced.all():
+            yield model, fixed, at[~reduced]
+        if reduced.any():
+            unknown = dict.fromkeys(model.unknown_with_one_level, np.nan)
+            yield model.for_one_level(), fixed | unknown, at[reduced]
 
 
 def _table(model: Model, x: np.ndarray, like: np.ndarray, lapse: float) -> np.ndarray:

@@ -54,6 +54,10 @@ class Jet:
     def sin(self) -> "Jet":
         return self.through(value := np.sin(self.value), np.cos(self.value), -value)
 
+    def arctan(self) -> "Jet":
+        slope = 1 / (1 + self.value**2)
+        return self.through(np.arctan(self.value), slope, -2 * self.value * slope**2)
+
     def ndtr(self) -> "Jet":
         return self.through(ndtr(self.value), slope := density(self.value), -self.value * slope)
 

@@ -1,7 +1,7 @@
 """What a rating model consists of, and its parameters in the field's terms and in the optimiser's."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class Extra(NamedTuple):
     lower: float
     upper: float
     starts: tuple[float, ...]
-    needs_levels: bool = False  # with one difficulty level it cannot be estimated, and is held at its lower bound
+    needs_levels: bool = False  # with one difficulty level it cannot be estimated, and is held at 0
 
 
 class Frame(NamedTuple):
@@ -55,11 +55,20 @@ class Model:
     n_responses: int = 2  # 1 where responses are not told apart, and there is no decision criterion
     n_choices: int = 2
     max_d: float = 20.0
+    unknown_with_one_level: tuple[str, ...] = ()  # published parameters that then get no number
 
     @property
     def guess(self) -> Any:
         """A lapse's probability of each row of a table, given the stimulus."""
         return 0.5 if self.n_responses == 2 else np.reshape([self.n_choices - 1, 1], (2, 1, 1, 1)) / self.n_choices
+
+    def for_one_level(self) -> "Model":
+        """Return the model with the extras that need several levels held at 0."""
+        extras = {
+            name: extra._replace(lower=0, upper=0) if extra.needs_levels else extra
+            for name, extra in self.extras.items()
+        }
+        return replace(self, extras=extras)
 
     def layout(self, n_levels: int, n_ratings: int) -> Layout:
         return Layout(n_levels, self.n_responses, n_ratings, self.n_sets, len(self.extras))

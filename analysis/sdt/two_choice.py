@@ -17,6 +17,7 @@ from .tails import Tails, correlated, independent, lognormal
 _RESPONSE, _STIMULUS = SIGN.reshape(1, 1, 2, 1, 1), SIGN.reshape(1, 2, 1, 1, 1)
 ANGLE = Extra(1e-4, np.pi / 2 - 1e-6, (0.15, 0.6, 1.2))  # from no noise to nothing but noise
 M_RATIO = Extra(0, 20, (1.0,))
+MAX_WEIGHT = 10  # of TwoChannel. At the other end, -1 is the sum of the channels
 
 
 class Evidence(NamedTuple):
@@ -130,25 +131,58 @@ def lognormal_noise(e: Evidence, t: Jet, sigma: Jet) -> Tails:
     return lognormal(e.a, t, sigma)
 
 
-def _channel_frame(g: Any, angle: Any) -> Frame:
-    sd = 1 / (np.cos(angle) + np.sin(angle))
-    return Frame(g * np.cos(angle) * sd, sd)
+def _channel_frame(g: Any, tilt: Any, noise: Any) -> Frame:
+    sd = 1 / ((np.cos(tilt) + np.sin(tilt)) * np.cos(noise))
+    return Frame(g * np.cos(tilt) * np.cos(noise) * sd, sd)
 
 
-@model("RCE", frame=lambda g: _channel_frame(g, np.pi / 4))
+@model("RCE", frame=lambda g: _channel_frame(g, tilt=np.pi / 4, noise=0))
 def response_congruent_evidence(e: Evidence, t: Jet) -> Tails:
-    return two_channels(e, t, e.criterion * 0 + np.pi / 4)
+    """Rates the chosen channel alone: TwoChannel with a weight of 0 and no rating noise."""
+    tilt = e.criterion * 0 + np.pi / 4
+    return _read_out(e, t, tilt, e.d * tilt.sin() * 0.5)
+
+
+def _channel_parameters(p: Parameters) -> Parameters:
+    tilt = p.pop("tilt")
+    noise = p.pop("noise")
+    return p | {"sigma": np.tan(noise) / (np.cos(tilt) + np.sin(tilt)), "weight": np.tan(np.pi / 4 - tilt)}
+
+
+def _channel_extras(p: Parameters) -> Parameters:
+    # With one level a fit has no weight, and its other parameters are those at a weight of 1.
+    if "d_2" not in p and np.isnan(p.get("weight", np.nan)).all():
+        p = p | {"weight": 1.0}
+    tilt = np.pi / 4 - np.arctan(p["weight"])
+    sigma = p.get("sigma", 0.0)
+    return p | {"tilt": tilt, "noise": np.arctan(sigma * (np.cos(tilt) + np.sin(tilt)))}
 
 
 @model(
     "TwoChannel",
-    {"angle": Extra(1e-4, np.pi / 4, (0.05, 0.3, 0.7))},
+    {
+        "noise": ANGLE._replace(starts=(0.1, 0.3, 0.7, 1.1)),
+        "tilt": Extra(np.pi / 4 - np.arctan(MAX_WEIGHT), np.pi / 2 - 1e-6, (0.6, 0.05, 0.4, 0.1), needs_levels=True),
+    },
     frame=_channel_frame,
-    naming=renamed("angle", "weight", lambda x: np.tan(np.pi / 4 - x), lambda x: np.pi / 4 - np.arctan(x)),
+    naming=Naming(_channel_parameters, _channel_extras),
+    unknown_with_one_level=("weight",),
 )
-def two_channels(e: Evidence, t: Jet, angle: Jet) -> Tails:
-    """Rates the chosen channel minus `weight` times the other: 1 is the balance of evidence, and 0 is RCE."""
-    return _read_out(e, t, angle, e.d * angle.sin() * 0.5)
+def two_channels(e: Evidence, t: Jet, noise: Jet, tilt: Jet) -> Tails:
+    """Rates (chosen channel - weight * other channel) / √2, plus normal noise with an SD of sigma.
+
+    The channels' difference over √2 is the evidence. Their sum over √2 is independent of it, with a mean of d / 2 and
+    an SD of 1. With tan(tilt) = (1 - weight) / (1 + weight), the rated variable scaled to an SD of 1 is
+
+        cos(noise) * (cos(tilt) * evidence + sin(tilt) * sum) + sin(noise) * ε.
+
+    A tilt of 0 is the balance of evidence, and one of π/4 is the chosen channel alone.
+    """
+    on_evidence = noise.cos() * tilt.cos()
+    on_sum = noise.cos() * tilt.sin()
+    sd_given_evidence = (on_sum * on_sum + noise.sin() * noise.sin()) ** 0.5
+    angle = (sd_given_evidence * on_evidence**-1).arctan()
+    return correlated(e.a, e.a * on_evidence + e.d * on_sum * 0.5 - t, angle)
 
 
 def _twin(of: str, forth: Callable[[Parameters], Parameters], back: Callable[[Parameters], Parameters]) -> Model:

@@ -8,6 +8,7 @@ from scipy.stats import entropy, norm
 
 from howsure.analysis import fit_model
 from howsure.analysis.sdt import model_names, predict, simulate
+from howsure.analysis.sdt.fitting import identity
 from howsure.analysis.sdt.jets import variables
 from howsure.analysis.sdt.likelihood import Likelihood
 from howsure.analysis.sdt.n_choice import RULES, by_outcome, n_choice_model
@@ -23,7 +24,8 @@ EXTRAS = {
     "IG": {"m": 0.8},
     "ITGc": {"m": 0.7},
 }
-EXTRAS |= {"ITGcm": {"m": 1.3}, "logN": {"sigma": 0.5}, "CAS": {"sigma": 0.6}, "TwoChannel": {"weight": 0.4}}
+EXTRAS |= {"ITGcm": {"m": 1.3}, "logN": {"sigma": 0.5}, "CAS": {"sigma": 0.6}}
+EXTRAS |= {"TwoChannel": {"sigma": 0.5, "weight": 0.4}}
 EXTRAS |= {"logWEV": EXTRAS["WEV"]}
 LEVELS = {"d_1": 0.7, "d_2": 1.5, "d_3": 2.6}
 
@@ -71,7 +73,7 @@ def test_probabilities_are_those_of_the_process(name):
         "IG": lambda: side * (p["m"] * d / 2 + noise),
         "logN": lambda: side * (p["c"] + (x - p["c"]) / np.exp(p["sigma"] * noise - p["sigma"] ** 2 / 2)),
         "RCE": lambda: chosen / np.sqrt(2),
-        "TwoChannel": lambda: (chosen - p["weight"] * other) / np.sqrt(2),
+        "TwoChannel": lambda: (chosen - p["weight"] * other) / np.sqrt(2) + p["sigma"] * noise,
     }[name]()
     rating = sum(rated > np.where(side > 0, p[f"theta_plus.{i}"], -p[f"theta_minus.{i}"]) for i in (1, 2))
     assert np.bincount(3 * (side > 0) + rating) / n == pytest.approx(predict(name, p)[1, 1].ravel(), abs=0.003)
@@ -148,6 +150,32 @@ def test_sparse_unpadded_tables_are_fitted_alone_as_in_a_batch(name):
     assert batch.log_likelihood == pytest.approx([fit_model(name, table).log_likelihood for table in counts], abs=0.01)
     assert (batch.log_likelihood > -np.log(6) * counts.sum(axis=(1, 2, 3, 4))).all()  # better than guessing
     assert np.isnan(batch.parameters["d_2"]).tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize("weight", [-0.4, 0, 1, 1.6])
+def test_the_weight_is_recovered_beside_rating_noise_and_beyond_both_rules(weight):
+    true = truth("TwoChannel") | {"weight": weight}
+    fit = fit_model("TwoChannel", 1e7 * predict("TwoChannel", true))
+    assert fit.parameters == pytest.approx(true, abs=1e-4)
+
+
+@pytest.mark.parametrize(("weight", "name"), [(0, "RCE"), (1, "SDT")])
+def test_two_channels_without_sigma_have_no_rating_noise(weight, name):
+    np.testing.assert_allclose(
+        predict("TwoChannel", truth(name) | {"weight": weight}), predict(name, truth(name)), atol=1e-6
+    )
+
+
+def test_with_one_level_two_channels_are_gaussian_noise_and_have_no_weight():
+    counts = simulate("RCE", truth("RCE"), [[[0], [500], [0]], [[500], [500], [500]]])
+    fit = fit_model("TwoChannel", counts)
+    noisy = fit_model("GN", counts)
+    assert np.isnan(fit.parameters["weight"]).tolist() == [True, False]
+    assert (fit.n_parameters - noisy.n_parameters).tolist() == [0, 1]
+    assert fit.log_likelihood[0] == pytest.approx(noisy.log_likelihood[0], abs=1e-4)
+    assert identity("TwoChannel", 2, several_levels=False) == identity("GN", 2, several_levels=False)
+    alone = fit_model("TwoChannel", counts[0, 1:2])
+    np.testing.assert_allclose(predict("TwoChannel", alone.parameters), alone.probabilities, atol=1e-9)
 
 
 def test_simulation_is_seeded_and_loses_no_trial():
