@@ -59,6 +59,21 @@ def correlated(a: Jet, z: Jet, angle: Jet) -> Tails:
     return Tails(a.ndtr(), tail(above, 1), tail(below, -1))
 
 
+def bivariate_normal(h: np.ndarray, k: np.ndarray, rho: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """P(X < h, Y < k) for standard normals that correlate by `rho`, and its derivatives in h, k and rho.
+
+    This is Owen's (1956) formula. It is quicker than `correlated`, but tiny probabilities lose their digits.
+    """
+    h = np.where(h == 0, 1e-20, h)
+    k = np.where(k == 0, 1e-20, k)
+    root = np.sqrt(1 - rho**2)
+    given_h = (k - rho * h) / root
+    given_k = (h - rho * k) / root
+    opposite_signs = (h > 0) != (k > 0)
+    value = (ndtr(h) + ndtr(k) - opposite_signs) / 2 - owens_t(h, given_h / h) - owens_t(k, given_k / k)
+    return value, [density(h) * ndtr(given_h), density(k) * ndtr(given_k), density(h) * density(given_h) / root]
+
+
 def _wedges(h: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """P(X > h, Y > X b / h) and P(X > h, Y < X b / h), for independent standard normals and h > 0."""
     whole, size = ndtr(-h), np.abs(b)
