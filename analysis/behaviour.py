@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..trials.tables import Scale
 from ..trials.tables.cells import positions
 from .counts import sorted_levels
 from .groups import CONTRAST_COLUMNS, t_test
@@ -23,6 +24,16 @@ _CONTRASTS = (
     ("correct trials", "easy", "difficult", ", correct trials"),
     ("errors", "easy", "difficult", ", error trials"),
 )
+
+
+def in_own_units(trials: pd.DataFrame, scale: Scale | None = None) -> pd.DataFrame:
+    """The trials with `confidence` as the user's files give it, rather than as ratings counted from 1.
+
+    It is NaN if all that is known is its bin, as a mean of equal bins is the same for everyone.
+    """
+    if "given_confidence" in trials:
+        return trials.assign(confidence=trials["given_confidence"])
+    return trials.assign(confidence=np.nan) if scale and scale.binned else trials
 
 
 def condition_means(trials: pd.DataFrame) -> pd.DataFrame:
@@ -64,13 +75,15 @@ def confidence_patterns(trials: pd.DataFrame, predicted: pd.DataFrame | None) ->
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
 
-def contrasts(patterns: pd.DataFrame) -> pd.DataFrame:
-    """Two-sided paired t tests on participants' mean confidence."""
+def contrasts(trials: pd.DataFrame) -> pd.DataFrame:
+    """Two-sided paired t tests on participants' mean confidence, between the conditions of our own tasks."""
     rows = []
     for pattern, first, second, qualifier in _CONTRASTS:
-        means = patterns[(patterns["source"] == OBSERVED) & (patterns["pattern"] == pattern)]
-        pairs = means.pivot(index="participant", columns="level", values="confidence")
-        pairs = pairs.reindex(columns=[first, second])
+        role, outcomes = PATTERNS[pattern]
+        if role not in trials or not (trials[role] == first).any():
+            continue
+        means = trials[trials["correct"].isin(outcomes)].groupby(["participant", role])["confidence"].mean()
+        pairs = means.unstack().reindex(columns=[first, second]).dropna()
         if test := t_test(pairs[first], pairs[second], paired=True):
-            rows.append((f"confidence, {first} minus {second}{qualifier}", *test))
+            rows.append((f"confidence, {first} minus {second}{qualifier}", *test, len(pairs), len(pairs)))
     return pd.DataFrame(rows, columns=CONTRAST_COLUMNS)

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..trials.tables import Scale
-from .behaviour import condition_means, confidence_patterns, contrasts
+from .behaviour import condition_means, confidence_patterns, contrasts, in_own_units
 from .counts import Tally
-from .groups import hierarchical, summary
+from .groups import MIN_GROUP, summary
 from .model_fits import fit_models
-from .predictions import roc_table
-from .sdt import GroupRatio
-from .sensitivity import measure_table, sensitivity
+from .sample import reasons_left_out, sample_values
+from .sdt import group_m_ratio
+from .sdt.rocs import mean_rocs
+from .sensitivity import join_notes, measure_table, sensitivity
 from .settings import Settings
 from .strategies.fitting import Fitter
 
@@ -23,8 +24,7 @@ _OWN_PARAMETERS = ("sigma", "w", "b", "m", "weight")
 @dataclass(frozen=True)
 class Cohort:
     tables: dict[str, pd.DataFrame]
-    values: pd.DataFrame  # each included participant's measures
-    ratio: GroupRatio | None
+    values: pd.DataFrame  # the measures of each person in the group's sample
     note: str
 
 
@@ -38,45 +38,74 @@ def analyse_cohort(
 ) -> Cohort:
     """`trials` has the excluded people's too, and with `settings.held_out` a column `held_out`."""
     tally = Tally.of(trials, scale.n_choices, scale.n_ratings)
-    by_level = tally.counts()
-    pooled, people = by_level.sum(axis=1), np.array(tally.people, object)
-    included, basics = ~np.isin(people, list(excluded)), sensitivity(pooled)
-    participants = _participants(trials, tally.people, basics, excluded)
-    measures = measure_table(pooled[included], basics[included].reset_index(drop=True), settings)
+    counts = tally.counts()
+    people = np.array(tally.people, object)
+    included = ~np.isin(people, list(excluded))
+    left_out = np.full(len(people), "", object)
+    left_out[included] = reasons_left_out(counts[included])
+    in_group = included & (left_out == "")
+
+    basics = sensitivity(counts)
+    participants = _participants(in_own_units(trials, scale), tally.people, basics, excluded, left_out)
+    measures = measure_table(counts[included], basics[included].reset_index(drop=True), settings)
     measures.insert(0, "participant", people[included])
-    trials, kept = trials[rows := ~trials["participant"].isin(excluded).to_numpy()], rows
+    kept = ~trials["participant"].isin(excluded).to_numpy()
+    trials = trials[kept]
     fitted, predicted = fit_models(trials, kept, tally, included, families, settings, fitter)
 
-    patterns = confidence_patterns(trials, predicted)
-    behaviour = participants[included].set_index("participant").filter(regex="^(accuracy|mean_)")
-    values = behaviour.join(measures.set_index("participant").filter(regex="(?<!_low)(?<!_high)(?<!^note)$"))
+    values = _values(participants[in_group], measures, counts[in_group])
+    ratio = None
+    if len(values) >= MIN_GROUP and "m_ratio" in values and values["m_ratio"].notna().all():
+        ratio = group_m_ratio(counts[in_group])
     own = fitted["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
     own.columns = [f"{model} {name}" for name, model in own.columns]
-    ratio = hierarchical(by_level[included])
+    as_given = in_own_units(trials, scale)
     tables = {
         "participants": participants,
         "measures": measures,
         "group": summary(values.join(own.astype(float)), ratio),
-        "rocs": roc_table(pooled[included], people[included]),
-        "contrasts": contrasts(patterns),
-        "patterns": patterns,
-        "conditions": condition_means(trials),
+        "rocs": _roc_table(counts[included], people[included]),
+        "contrasts": contrasts(as_given[as_given["participant"].isin(values.index)]),
+        "patterns": confidence_patterns(trials, predicted),
+        "conditions": condition_means(as_given),
     }
-    return Cohort(tables | fitted, values, ratio, tally.note)
+    return Cohort(tables | fitted, values, tally.note)
 
 
 def _participants(
-    trials: pd.DataFrame, people: list[str], basics: pd.DataFrame, excluded: Mapping[str, str]
+    trials: pd.DataFrame, people: list[str], basics: pd.DataFrame, excluded: Mapping[str, str], left_out: np.ndarray
 ) -> pd.DataFrame:
-    means = {"accuracy": "correct", "mean_confidence": "confidence", "mean_given_confidence": "given_confidence"}
-    means = {name: (column, "mean") for name, column in means.items() if column in trials}
+    """A row for each of `people`. `left_out` has each one's reason for not being in the group's sample, if any."""
     table = (
         trials.groupby("participant")
-        .agg(n_trials=("correct", "size"), **means)
+        .agg(n_trials=("correct", "size"), accuracy=("correct", "mean"), mean_confidence=("confidence", "mean"))
         .loc[people]
         .reset_index()
         .join(basics.drop(columns="reason"))
     )
     table.insert(1, "included", ~table["participant"].isin(excluded))
-    reasons = table["participant"].map({name: f"excluded: {reason}; " for name, reason in excluded.items()})
-    return table.assign(note=(reasons.astype(object).fillna("") + table["note"]).str.removesuffix("; "))
+    table.insert(2, "in_group", table["included"] & (left_out == ""))
+    table.insert(len(table.columns) - 1, "left_out_because", left_out.tolist())
+    exclusions = [f"excluded: {excluded[name]}" if name in excluded else "" for name in people]
+    return table.assign(note=list(map(join_notes, exclusions, table["note"])))
+
+
+def _values(members: pd.DataFrame, measures: pd.DataFrame, counts: np.ndarray) -> pd.DataFrame:
+    """The measures of a sample by participant, from its rows of `participants` and its counts."""
+    estimates = measures.set_index("participant").filter(regex="(?<!_low)(?<!_high)(?<!^note)$")
+    values = members.set_index("participant")[["accuracy", "mean_confidence"]].join(estimates)
+    if len(values) > 1:
+        for name, column in sample_values(counts).items():
+            values[name] = column.to_numpy()
+    return values
+
+
+def _roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:
+    """Each person's ROCs within levels, from counts[person, level, stimulus, response, rating]."""
+    tables = []
+    for kind, roc in mean_rocs(counts).items():
+        person, point = np.nonzero(~np.isnan(roc.hits + roc.false_alarms))
+        columns = {"participant": people[person], "type": kind, "point": point}
+        rates = {"false_alarm_rate": roc.false_alarms[person, point], "hit_rate": roc.hits[person, point]}
+        tables.append(pd.DataFrame(columns | rates))
+    return pd.concat(tables, ignore_index=True)

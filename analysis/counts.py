@@ -11,11 +11,14 @@ from scipy.special import bdtrc
 from ..trials import InputError
 from ..trials.limits import MAX_CELLS, MAX_LEVELS
 from ..trials.tables import code
-from ..trials.tables.cells import in_order, positions
+from ..trials.tables.cells import in_order, number, positions
+from ..trials.tables.ratings import quantile_bins
 
 MIN_TRIALS = 50
 CHANCE_P = 0.01  # accuracy must beat chance at this level, by a one-sided binomial test
-MIN_TRIALS_A_LEVEL = 10  # on average
+MIN_TRIALS_A_LEVEL = 10  # on average. With fewer, as from a staircase, the values of difficulty are put into bins
+TRIALS_A_BIN = 20  # at least
+MAX_BINS = 6  # more would hardly narrow the range of d' within a bin, and each costs precision
 ONE_LEVEL = "all"  # stands in for a difficulty or an instruction that the data do not vary
 
 
@@ -44,7 +47,8 @@ class Tally:
 
     @classmethod
     def of(cls, trials: pd.DataFrame, n_choices: int, n_ratings: int) -> Self:
-        person = positions(trials["participant"], people := sorted(trials["participant"].unique(), key=_natural))
+        people = sorted(trials["participant"].unique(), key=_natural)
+        person = positions(trials["participant"], people)
         level, levels, note = _levels(trials, person)
         shape = (len(people), levels.shape[1], n_choices, n_choices, n_ratings)
         if np.prod(shape) > MAX_CELLS / 5:
@@ -63,29 +67,44 @@ def _natural(participant: str) -> tuple[str, str]:
 
 
 def _levels(trials: pd.DataFrame, person: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
-    """Each trial's level, each person's labels, and a note on anything unusual."""
-    n_people, note = person.max() + 1, ""
-    if "difficulty" in trials:
-        level = positions(trials["difficulty"], labels := sorted_levels(trials["difficulty"]))
-        pair, pairs = pd.factorize(person * len(labels) + level, sort=True)
-        owner, label = np.divmod(pairs, len(labels))
-        rank = np.arange(len(pairs)) - np.searchsorted(owner, owner)
-        if rank.max() >= MAX_LEVELS or len(trials) < MIN_TRIALS_A_LEVEL * len(pairs):
-            if len(trials) >= MIN_TRIALS * n_people:
-                note = (
-                    f"difficulty has up to {rank.max() + 1:,} values a participant, so the models take it as one level"
-                )
-        elif len(labels) <= MAX_LEVELS:
-            return level, np.tile(np.array(labels, object), (n_people, 1)), ""
-        else:
-            own = np.full((n_people, rank.max() + 1), "", object)
-            own[owner, rank] = np.array(labels, object)[label]
-            return (
-                rank[pair],
-                own,
-                "participants have their own values of difficulty, so d_1 is each one's lowest, and so on",
-            )
-    return np.zeros(len(trials), int), np.full((n_people, 1), ONE_LEVEL, object), note
+    """Each trial's level, each person's labels [participant, level], and a note on anything unusual."""
+    n_people = person.max() + 1
+    if "difficulty" not in trials:
+        return np.zeros(len(trials), int), np.full((n_people, 1), ONE_LEVEL, object), ""
+    labels = sorted_levels(trials["difficulty"])
+    level = positions(trials["difficulty"], labels)
+    pair, pairs = pd.factorize(person * len(labels) + level, sort=True)  # of a person and a value that they had
+    owner, label = np.divmod(pairs, len(labels))
+    rank = np.arange(len(pairs)) - np.searchsorted(owner, owner)
+    most_values = rank.max() + 1
+    ordered = all(np.isfinite(number(text)) for text in labels)
+    if ordered and (most_values > MAX_LEVELS or len(trials) < MIN_TRIALS_A_LEVEL * len(pairs)):
+        bins = _bins(level, person)
+        names = np.array([f"bin {n}" for n in range(1, bins.max() + 2)], object)
+        note = (
+            f"difficulty has up to {most_values:,} values a participant, too many for their trials, so each one's "
+            f"are put in order into up to {len(names)} levels"
+        )
+        return bins, np.tile(names, (n_people, 1)), note if len(names) > 1 else ""
+    if most_values > MAX_LEVELS:
+        raise InputError(
+            f"Difficulty has up to {most_values:,} values a participant. They are too many to be levels, and cannot "
+            "be put in order, as some are text. Make them numbers, or give --column difficulty=none."
+        )
+    if len(labels) <= MAX_LEVELS:
+        return level, np.tile(np.array(labels, object), (n_people, 1)), ""
+    own = np.full((n_people, most_values), "", object)
+    own[owner, rank] = np.array(labels, object)[label]
+    return rank[pair], own, "participants have their own values of difficulty, so d_1 is each one's lowest, and so on"
+
+
+def _bins(values: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Each trial's bin from 0, among its own person's values. The bins are as equal in size as ties allow."""
+    bins = np.zeros(len(values), int)
+    for rows in pd.Series(person).groupby(person).indices.values():
+        n_bins = int(np.clip(len(rows) // TRIALS_A_BIN, 1, MAX_BINS))
+        _, bins[rows] = np.unique(quantile_bins(values[rows], n_bins), return_inverse=True)
+    return bins
 
 
 def sorted_levels(column: pd.Series) -> list[str]:
@@ -97,7 +116,7 @@ def sorted_levels(column: pd.Series) -> list[str]:
 
 def chance_p(n_correct: int, n: int, n_choices: int) -> float:
     """The probability that guessing does this well or better."""
-    return float(bdtrc(n_correct - 1, n, 1 / n_choices))
+    return float(bdtrc(int(n_correct) - 1, int(n), 1 / n_choices))
 
 
 def obstacle(counts: np.ndarray) -> str:

@@ -99,7 +99,7 @@ def _judge_people(trials: pd.DataFrame, rules: People) -> Iterator[tuple[str, st
     measures = {
         "trials": lambda: sizes,
         "accuracy": people["correct"].mean,
-        "mean_confidence": people["confidence"].mean,
+        "mean_confidence": people["given_confidence" if "given_confidence" in trials else "confidence"].mean,
         "same_rating": lambda: people["confidence"].value_counts().groupby("participant").max() / sizes,
         "same_response": lambda: people["response"].value_counts().groupby("participant").max() / sizes,
     }

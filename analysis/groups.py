@@ -1,44 +1,42 @@
 """A group's summary, and comparisons between groups or conditions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from .sdt import GroupRatio, group_m_ratio
-from .sensitivity import sensitivity
+from .design import Level
+from .sdt import GroupRatio
+from .sdt.metad import fieller
 
-MIN_GROUP = 3
-MIN_TRIALS_WITHIN = 20  # a level, on average; with fewer, the hierarchical M-ratio pools the levels
-MAX_RATIO_SPAN = 10  # a hierarchical interval whose ends differ by more than this factor is mostly the prior's
+MIN_GROUP = 3  # people, for the hierarchical M-ratio and for an interval in the headline
+MIN_PAIRS = 3  # for a correlation between two levels that also have people of their own
 HIERARCHICAL = "hierarchical_m_ratio"
-WITHIN_LEVELS = "fitted within levels of difficulty"
-COMPARED = ("accuracy", "mean_confidence", "mean_given_confidence", "d_prime", "criterion", "meta_d", "m_ratio", "auc2")
-CONTRAST_COLUMNS = ["contrast", "t", "df", "p", "mean_first", "mean_second"]
-
-
-def hierarchical(counts: np.ndarray) -> GroupRatio | None:
-    """For counts[person, level, stimulus, response, rating], if they can support it."""
-    counts = counts[np.all(counts.any(axis=(1, 3, 4)), axis=1)]
-    if counts.shape[2] > 2 or len(counts) < MIN_GROUP:
-        return None
-    if sensitivity(counts.sum(axis=(0, 1))[None])["meta_d"].isna().all():
-        return None
-    enough = counts.sum() >= MIN_TRIALS_WITHIN * counts.any(axis=(2, 3, 4)).sum()
-    fit = group_m_ratio(counts if enough else counts.sum(axis=1))
-    return fit if fit.interval[1] < MAX_RATIO_SPAN * fit.interval[0] else None
+COMPARED = ("accuracy", "mean_confidence", "d_prime", "criterion", "meta_d", "m_ratio", "auc2")
+CONTRAST_COLUMNS = ["contrast", "t", "df", "p", "mean_first", "mean_second", "n_first", "n_second"]
+RATIO_COLUMNS = ["contrast", "ratio", "ci_low", "ci_high", "p_above_1", "n_first", "n_second"]
 
 
 def summary(values: pd.DataFrame, ratio: GroupRatio | None) -> pd.DataFrame:
-    """Each column's mean over the people who have it, with a 95% t interval; and the hierarchical M-ratio."""
-    n, mean, sd = values.count(), values.mean(), values.std()
+    """Each measure's mean with a 95% t interval, and the hierarchical M-ratio.
+
+    Args:
+        values: A row for each person in the sample, and a column for each measure.
+        ratio: The hierarchical fit to the same people, if there is one.
+    """
+    n = values.count()
+    mean = values.mean()
+    sd = values.std()
     half = stdtrit((n - 1).where(n > 1), 0.975) * sd / np.sqrt(n)
     table = pd.DataFrame({"n": n, "estimate": mean, "ci_low": mean - half, "ci_high": mean + half, "sd": sd})
     if ratio:
-        table.loc[HIERARCHICAL] = [len(ratio.individual), ratio.m_ratio, *ratio.interval, ratio.log_sd]
-    table["note"] = np.where((table.index == HIERARCHICAL) & bool(ratio and ratio.within_levels), WITHIN_LEVELS, "")
+        table.loc[HIERARCHICAL] = [len(ratio.individual), ratio.m_ratio, *ratio.interval, ratio.sd]
+    table["note"] = np.where(table["n"] < len(values), f"of the sample's {len(values):,}, those who have it", "")
+    if "m_ratio" in table.index and len(values) > 1:
+        table.loc["m_ratio", "note"] = "mean meta-d' over mean d'"
     return table[table["n"] > 0].astype({"n": int}).rename_axis("measure").reset_index()
 
 
@@ -58,20 +56,83 @@ def t_test(first: pd.Series, second: pd.Series, paired: bool) -> tuple[float, fl
     return t, df, 2 * stdtr(df, -abs(t)), first.mean(), second.mean()
 
 
-def between_levels(levels: Mapping[str, pd.DataFrame], by: str) -> pd.DataFrame:
-    """Each pair of levels on each of the main measures, from tables indexed by participant."""
+class Means(NamedTuple):
+    """One measure's means at two levels, whose people may be the same, different, or some of each."""
+
+    first: float
+    second: float
+    n_first: int
+    n_second: int
+    n_both: int
+    first_variance: float  # of that mean
+    second_variance: float
+    covariance: float
+    df: float
+
+    @property
+    def t(self) -> float:
+        return (self.first - self.second) / np.sqrt(self.first_variance + self.second_variance - 2 * self.covariance)
+
+    @property
+    def p(self) -> float:
+        return 2 * stdtr(self.df, -abs(self.t))
+
+    @property
+    def test(self) -> str:
+        if self.n_both == 0:
+            return "Welch"
+        return "paired" if self.n_both == self.n_first == self.n_second else "partly paired"
+
+
+def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
+    """Compare values by participant, using everyone at each level, so that the means are those shown elsewhere.
+
+    With the same people at both levels this is the paired t test, and with none in common it is Welch's. Otherwise
+    the people in both give the covariance, and the degrees of freedom lie between those two tests'.
+
+    Returns:
+        None if a level has fewer than two values, or the difference does not vary.
+    """
+    first = first.dropna()
+    second = second.dropna()
+    n = np.array([len(first), len(second)])
+    if n.min() < 2:
+        return None
+    variances = np.array([first.var(), second.var()], float) / n
+    pairs = np.array(first.align(second, join="inner"), float)
+    n_both = pairs.shape[1]
+    n_alone = n.sum() - 2 * n_both
+    covariance = 0.0
+    if (n_both >= MIN_PAIRS or n_alone == 0) and pairs.std(axis=1).min() > 0:
+        covariance = np.corrcoef(pairs)[0, 1] * np.sqrt(variances.prod()) * n_both / np.sqrt(n.prod())
+    if variances.sum() - 2 * covariance <= 1e-12 * variances.sum() + 1e-18:
+        return None
+    welch_df = variances.sum() ** 2 / (variances**2 / (n - 1)).sum()
+    df = n_both - 1 + (welch_df - n_both + 1) * n_alone / n.sum()
+    first_variance, second_variance = variances
+    sizes = (len(first), len(second), n_both)
+    return Means(first.mean(), second.mean(), *sizes, first_variance, second_variance, covariance, df)
+
+
+def _comparisons(levels: Mapping[Level, pd.DataFrame], measure: str) -> Iterator[tuple[Level, Level, Means]]:
+    """Of each two levels that differ in one factor."""
+    for (one, first), (other, second) in combinations(levels.items(), 2):
+        if one.versus(other, "minus") and measure in first and measure in second:
+            means = compare_means(first[measure], second[measure])
+            if means:
+                yield one, other, means
+
+
+def between_levels(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
+    """Test the pairs of levels on each of the main measures, from their samples' values by participant."""
     rows = []
     for measure in COMPARED:
-        tests = []
-        for (one, first), (other, second) in combinations(levels.items(), 2):
-            if measure in first and measure in second:
-                # Whoever is in both is paired. If few are, they are left out, so that the groups are independent.
-                shared = first.index.intersection(second.index)
-                paired = 2 * len(shared) >= min(len(first), len(second))
-                a, b = (table[measure].drop([] if paired else shared) for table in (first, second))
-                if test := t_test(a, b, paired):
-                    tests.append((f"{measure}, {by} {one} minus {other}, {'paired' if paired else 'Welch'}", *test))
-        rows += [(*test, p) for test, p in zip(tests, _holm(np.array([test[3] for test in tests])), strict=True)]
+        found = list(_comparisons(levels, measure))
+        corrected = _holm(np.array([means.p for _, _, means in found]))
+        for (one, other, means), p_holm in zip(found, corrected, strict=True):
+            name = f"{measure}, {one.versus(other, 'minus')}, {means.test}"
+            sizes = (means.n_first, means.n_second)
+            rows.append((name, means.t, means.df, means.p, means.first, means.second, *sizes, p_holm))
     return pd.DataFrame(rows, columns=[*CONTRAST_COLUMNS, "p_holm"])
 
 
@@ -80,7 +141,15 @@ def _holm(p: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(None, 1)[order.argsort()]
 
 
-def between_ratios(ratios: Mapping[str, GroupRatio], by: str) -> pd.DataFrame:
-    pairs = combinations(ratios.items(), 2)
-    rows = [(f"{by} {one} over {other}", *first.over(second)) for (one, first), (other, second) in pairs]
-    return pd.DataFrame(rows, columns=["contrast", "ratio", "ci_low", "ci_high", "p_above_1"])
+def between_ratios(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
+    """One level's M-ratio over another's. Its interval leaves out 1 just when `between_levels` finds a difference."""
+    rows = []
+    for one, other, means in _comparisons(levels, "m_ratio"):
+        errors = (means.first_variance, means.second_variance, means.covariance)
+        low, high = fieller(means.first, means.second, *errors, z=stdtrit(means.df, 0.975))
+        if np.isfinite(low) and means.second > 0:
+            numbers = (means.first / means.second, low, high, stdtr(means.df, means.t))
+        else:  # the second M-ratio may be 0
+            numbers = (np.nan, -np.inf, np.inf, np.nan)
+        rows.append((one.versus(other, "over"), *numbers, means.n_first, means.n_second))
+    return pd.DataFrame(rows, columns=RATIO_COLUMNS)

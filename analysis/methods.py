@@ -5,6 +5,7 @@ from typing import Any
 
 from .groups import HIERARCHICAL
 from .result import Result
+from .sample import REVERSED
 from .settings import family_of
 
 _SHOWN = {"digits": "a handwritten digit from 1 to 8 in pixel noise", "faces": "a face or a house in noise"}
@@ -77,15 +78,30 @@ def _task(provenance: dict[str, Any]) -> Iterator[str]:
 
 def _measures(result: Result) -> Iterator[str]:
     settings = result.provenance["settings"]
-    if result.participants["meta_d"].notna().any():
+    measures = set(result.group["measure"])
+    if result.n_levels > 1:
+        yield "Every measure of sensitivity and metacognition was estimated within levels of difficulty."
+    if "meta_d" in measures or result.participants["meta_d"].notna().any():
+        how = "after adding 1/(2K) to each count for K ratings"
+        if result.n_levels > 1:
+            how = (
+                "with one M-ratio over a person's levels, each of which had its own d' and criteria, after spreading "
+                "two trials evenly over their counts"
+            )
+        yield f"Meta-d' was fitted by maximum likelihood with equal variances (Maniscalco & Lau 2012), {how}."
+    if (result.group.loc[result.group["measure"] == "m_ratio", "n"] > 1).any():
+        yield "A group's M-ratio is its mean meta-d' over its mean d', with a standard error by the delta method."
+    if HIERARCHICAL in measures:
+        yield "The hierarchical M-ratio is the posterior median of the mean of a normal distribution over people."
+    people = result.participants
+    for reason, rows in people[people["left_out_because"] != ""].groupby("left_out_because"):
+        why = "whose confidence ran against their accuracy" if reason == REVERSED else f"({reason})"
+        yield f"Group means and tests left out {rows['participant'].nunique():,} {why}."
+    if settings["by"]:
         yield (
-            "Meta-d' was fitted by maximum likelihood with equal variances (Maniscalco & Lau 2012), over all levels of "
-            "difficulty together, after adding 1/(2K) to each count for K ratings."
+            f"Each level of {' by '.join(settings['by'])} was analysed apart. Levels were compared by t tests, paired "
+            "as far as they had the same people, with Holm's correction."
         )
-    if HIERARCHICAL in set(result.group["measure"]):
-        yield "The group's M-ratio is the posterior median of a hierarchical lognormal model."
-    if by := settings["by"]:
-        yield f"Each level of {by} was analysed apart, and levels were compared by t tests with Holm's correction."
 
 
 def _models(result: Result) -> Iterator[str]:

@@ -5,7 +5,6 @@ import pandas as pd
 
 from .families import Family
 from .sdt.n_choice import by_outcome
-from .sdt.rocs import type1_roc, type2_roc
 
 
 def _expected(family: Family, name: str) -> np.ndarray:
@@ -42,16 +41,4 @@ def mean_ratings(family: Family, people: np.ndarray, levels: np.ndarray) -> pd.D
         columns = {"participant": people[person], "difficulty": levels[person, level]}
         columns |= {"correct": correct == 1, "confidence": mean, "weight": weight[person, level, correct]}
         tables.append(pd.DataFrame(columns).assign(source=name))
-    return pd.concat(tables, ignore_index=True)
-
-
-def roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:
-    """Each person's ROCs, from counts[person, stimulus, response, rating]."""
-    rocs = ({1: type1_roc(counts)} if counts.shape[1] == 2 else {}) | {2: type2_roc(counts)}
-    tables = []
-    for kind, roc in rocs.items():
-        person, point = np.nonzero(~np.isnan(roc.hits + roc.false_alarms))
-        columns = {"participant": people[person], "type": kind, "point": point}
-        rates = {"false_alarm_rate": roc.false_alarms[person, point], "hit_rate": roc.hits[person, point]}
-        tables.append(pd.DataFrame(columns | rates))
     return pd.concat(tables, ignore_index=True)

@@ -5,22 +5,26 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..model import Ensemble
 from ..model.parallel import one_blas_thread
 from ..trials import InputError
 from ..trials.dataset import Dataset
-from ..trials.tables import OTHER, code
+from ..trials.tables import OTHER, Scale, code
 from ..trials.tables.cells import listed
 from .cohort import Cohort, analyse_cohort
 from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
+from .design import Level, factors_of, identify_people, split
 from .exclusions import exclude, load_rules
 from .folder import software
-from .groups import HIERARCHICAL, WITHIN_LEVELS, between_levels, between_ratios
+from .groups import between_levels, between_ratios
+from .headline import measure_sentences, overlap_sentence, sample_sentences
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
+from .sample import MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVERSED_P
 from .sdt import hierarchy, n_choice
 from .sensitivity import MIN_D_PRIME
 from .settings import Settings
@@ -28,7 +32,6 @@ from .strategies.fitting import Fitter
 from .strategies.matching import check_design
 
 RESULT_VERSION = 3
-MAX_BY_LEVELS = 50
 _ACROSS_LEVELS = ("contrasts", "ratios", "exclusions")
 
 
@@ -56,17 +59,19 @@ class Result:
 
     def levels(self) -> Iterator[tuple[str, "Result"]]:
         """Each level of `by` as a result of its own, with its title. Without `by`, this result with no title."""
-        if not (by := self.provenance["settings"]["by"]):
+        factors = tuple(self.provenance["settings"]["by"])
+        if not factors:
             yield "", self
             return
-        split = {
-            name: table for name in TABLES if name not in _ACROSS_LEVELS and (table := getattr(self, name)) is not None
-        }
-        columns = {name: table.get(f"by_{by}", table.get(by)) for name, table in split.items()}
-        for level in columns["participants"].unique():
-            tables = {name: table[columns[name] == level].reset_index(drop=True) for name, table in split.items()}
-            absent = {name: None for name, table in tables.items() if name in _OPTIONAL and table.empty}
-            yield f"{by} {level}", replace(self, **tables | absent)
+        tables = {name: getattr(self, name) for name in TABLES if name not in _ACROSS_LEVELS}
+        tables = {name: table for name, table in tables.items() if table is not None}
+        labels = {name: _labels(table, factors) for name, table in tables.items()}
+        for own in dict.fromkeys(map(tuple, labels["participants"].tolist())):
+            parts = {}
+            for name, table in tables.items():
+                rows = table[(labels[name] == own).all(axis=1)].reset_index(drop=True)
+                parts[name] = None if rows.empty and name in _OPTIONAL else rows
+            yield Level(factors, own).title, replace(self, **parts)
 
     @property
     def unfitted(self) -> dict[str, str]:
@@ -80,23 +85,17 @@ class Result:
     @property
     def verdict(self) -> str:
         """The main result in a sentence or two, with a line for each level of `by`."""
-        return "\n".join(f"{title}: " * bool(title) + " ".join(part.sentences()) for title, part in self.levels())
+        lines = []
+        for title, part in self.levels():
+            sentences = " ".join(part.sentences())
+            lines.append(f"{title}: {sentences}" if title else sentences)
+        lines += overlap_sentence(self.participants, self.provenance["settings"]["by"])
+        return "\n".join(lines)
 
     def sentences(self) -> Iterator[str]:
-        group = self.group.set_index("measure")
-        if "meta_d" in group.index:
-            fitted = self.participants[self.participants["included"]].dropna(subset="meta_d")
-            d, meta, ratio = fitted[["d_prime", "meta_d", "m_ratio"]].mean()
-            whose = f"As means over {len(fitted):,} participants, " * (len(fitted) > 1)
-            yield f"{whose}d' is {d:.2f}, meta-d' is {meta:.2f} and the M-ratio is {ratio:.2f}."
-            if self.n_levels > 1:
-                yield f"That pools {self.n_levels} levels of difficulty, which can inflate meta-d' (see --by)."
-        elif self.two_choice:
-            yield "No participant's data can support a fit of meta-d'."
-        if HIERARCHICAL in group.index:
-            ratio, low, high = group.loc[[HIERARCHICAL], ["estimate", "ci_low", "ci_high"]].iloc[0]
-            the = "Within levels, the" if group.loc[HIERARCHICAL, "note"] == WITHIN_LEVELS else "The"
-            yield f"{the} hierarchical M-ratio is {ratio:.2f} ({low:.2f} to {high:.2f})."
+        if self.two_choice:
+            yield from measure_sentences(self.group, self.participants)
+        yield from sample_sentences(self.participants)
         if self.comparison is not None:
             yield from (verdict(table) for _, table in self.comparison.groupby("family", sort=False))
         elif not self.two_choice:
@@ -124,11 +123,15 @@ _OPTIONAL = [field.name for field in fields(Result) if field.default is None]
 @one_blas_thread()
 def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     """Apply the exclusions, describe the behaviour and fit the models."""
-    settings, trials, notes = settings or Settings(), dataset.trials, list(dataset.notes)
+    settings = settings or Settings()
+    dataset = identify_people(dataset, settings)
+    factors, factor_notes = factors_of(dataset, settings)
+    trials = dataset.trials
+    notes = [*dataset.notes, *factor_notes]
     task = OTHER if dataset.task == "digits" and "image" not in trials else dataset.task
     families = {scale: settings.families_for(task, scale.n_choices) for scale in dataset.scales.values()}
     models = dict.fromkeys(name for each in families.values() for names in each.values() for name in names)
-    settings = replace(settings, models=tuple(models))
+    settings = replace(settings, models=tuple(models), by=factors)
     images = dataset.images
     if any(family in ("strategies", "individual") for each in families.values() for family in each):
         if pictures := settings.own_pictures and Ensemble.load(settings.ensemble).own:
@@ -149,12 +152,17 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
             raise InputError(f"{settings.exclusions} leaves no trial. Check its limits on RT, which are in seconds.")
 
     fitter = cache(lambda: Fitter(images, dataset.practice_images, settings))
-    cohorts = {
-        level: analyse_cohort(rows, scale := dataset.scale(level), families[scale], excluded, settings, fitter)
-        for level, rows in _split(dataset, trials, settings.by, notes)
-    }
+    cohorts = {}
+    scales = set()
+    for level, rows in split(dataset, trials, factors):
+        scale = dataset.scale(dict(zip(level.factors, level.labels, strict=True)))
+        scales.add(scale)
+        cohorts[level] = analyse_cohort(rows, scale, families[scale], excluded, settings, fitter)
+    if factors:
+        labels = [" and ".join(level.labels) for level in cohorts]
+        notes.append(f"analysed apart for each {' and '.join(factors)}: {listed(labels)}")
     notes += dict.fromkeys(cohort.note for cohort in cohorts.values() if cohort.note)
-    tables = _stack(cohorts, settings.by)
+    tables = _stack(cohorts, scales) if factors else cohorts[Level()].tables
     provenance = {
         "format": "howsure-result",
         "version": RESULT_VERSION,
@@ -168,11 +176,18 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "exclusion_rules": rules.model_dump() if rules else None,
         "excluded": excluded,
         "cut_offs": {"min_trials": MIN_TRIALS, "chance_p": CHANCE_P, "min_d_prime": MIN_D_PRIME},
+        "sample": {"min_trials": MIN_TRIALS_IN_GROUP, "min_errors": MIN_ERRORS, "reversed_p": REVERSED_P},
         "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE, "min_difference": MIN_DIFFERENCE},
         "sdt": {
             "padding": None if settings.sdt_lapse else "1/(2K) in each cell",
             "nchoice_points": n_choice.N_POINTS,
-            "hierarchical": {"prior_sd": hierarchy.PRIOR_SD, "padding_trials": hierarchy.PAD},
+            "hierarchical": {
+                "distribution": "normal",
+                "prior_mean": hierarchy.PRIOR_MEAN,
+                "prior_sd": hierarchy.PRIOR_SD,
+                "prior_spread": hierarchy.PRIOR_SPREAD,
+                "padding_trials": hierarchy.PAD,
+            },
         },
         "rtnet": fitter().describe() if {"matching", "shared"} & set(tables) else None,
         "individual": describe_individual() if "shared" in tables else None,
@@ -192,38 +207,37 @@ def _held_out(dataset: Dataset, name: str, value: str) -> pd.Series:
     return rows
 
 
-def _split(
-    dataset: Dataset, trials: pd.DataFrame, by: str | None, notes: list[str]
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    if not by:
-        yield "", trials
-        return
-    column = dataset.column(by).loc[trials.index].replace("", "(empty)")
-    if len(levels := sorted_levels(column)) > MAX_BY_LEVELS:
-        raise InputError(f"{by} has {len(levels):,} values. Give --by a column with at most {MAX_BY_LEVELS}.")
-    notes.append(f"analysed apart for each {by}: {listed(levels)}")
-    for level in levels:
-        yield level, trials[column == level]
-
-
-def _stack(cohorts: dict[str, Cohort], by: str | None) -> dict[str, Any]:
-    """The levels' tables one under another, with the tests between them."""
-    if not by:
-        return cohorts[""].tables
-    parts: dict[str, dict[str, pd.DataFrame]] = {}
+def _stack(cohorts: dict[Level, Cohort], scales: set[Scale]) -> dict[str, Any]:
+    """The levels' tables one under another, with the tests between them. `scales` are those that the levels have."""
+    parts: dict[str, dict[Level, pd.DataFrame]] = {}
     for level, cohort in cohorts.items():
         for name, table in cohort.tables.items():
             parts.setdefault(name, {})[level] = table
-    tests = [between_levels({level: cohort.values for level, cohort in cohorts.items()}, by)]
-    tests += [
-        t.assign(contrast=t["contrast"] + f", at {by} {level}") for level, t in parts.pop("contrasts").items() if len(t)
-    ]
+    values = {level: cohort.values for level, cohort in cohorts.items()}
+    if len({(scale.n_ratings, scale.binned) for scale in scales}) > 1:  # means in different units cannot be compared
+        values = {level: table.drop(columns="mean_confidence") for level, table in values.items()}
+    tests = [between_levels(values)]
+    for level, table in parts.pop("contrasts").items():
+        if len(table):
+            tests.append(table.assign(contrast=table["contrast"] + f", at {level.title}"))
     tables = {"contrasts": pd.concat([table for table in tests if len(table)] or tests, ignore_index=True)}
-    for name, each in parts.items():
-        table = pd.concat(each.values(), ignore_index=True)
-        labels = [level for level, part in each.items() for _ in range(len(part))]
-        table.insert(int("participant" in table), f"by_{by}" if by in (*table, "simulated") else by, labels)
-        tables[name] = table
-    if len(ratios := {level: cohort.ratio for level, cohort in cohorts.items() if cohort.ratio}) > 1:
-        tables["ratios"] = between_ratios(ratios, by)
+    tables |= {name: _labelled(each) for name, each in parts.items()}
+    ratios = between_ratios(values)
+    if len(ratios):
+        tables["ratios"] = ratios
     return tables
+
+
+def _labelled(parts: dict[Level, pd.DataFrame]) -> pd.DataFrame:
+    """One table, with a column for each factor. That is named by_NAME where the table has a NAME of its own."""
+    table = pd.concat(parts.values(), ignore_index=True)
+    start = int("participant" in table)
+    for n, factor in enumerate(next(iter(parts)).factors):
+        labels = [level.labels[n] for level, part in parts.items() for _ in range(len(part))]
+        table.insert(start + n, f"by_{factor}" if factor in (*table, "simulated") else factor, labels)
+    return table
+
+
+def _labels(table: pd.DataFrame, factors: tuple[str, ...]) -> np.ndarray:
+    """What `_labelled` added, [row, factor]."""
+    return table[[f"by_{factor}" if f"by_{factor}" in table else factor for factor in factors]].to_numpy(object)

@@ -1,13 +1,17 @@
 """The measures as they are reported: a number where the data support one, and otherwise a reason."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from .counts import MIN_TRIALS, obstacle
-from .sdt import intervals, measures, meta_d, rating_counts
-from .sdt.measures import CEILINGS
-from .sdt.n_choice import d_prime
+from .counts import MIN_TRIALS, Tally, obstacle
+from .sdt import intervals, measures, meta_d_within_levels
+from .sdt.association import pair_weights
+from .sdt.measures import CEILINGS, n_choice_d_prime
+from .sdt.metad import with_levels
+from .sdt.type1 import usable_levels
 from .settings import Settings
 
 MIN_D_PRIME = 0.2  # below this, a ratio with d' means little
@@ -16,33 +20,64 @@ _PEOPLE_AT_ONCE = 1000
 
 
 def sensitivity(counts: np.ndarray) -> pd.DataFrame:
-    """d', and meta-d' with its interval, for counts[person, stimulus, response, rating].
+    """Estimate d', and meta-d' with its interval, within levels of difficulty.
 
-    `reason` says why a person gets no other measure either.
+    Args:
+        counts: [person, level, stimulus, response, rating], or the same with no axis for the level.
+
+    Returns:
+        A row for each person. `note` says why a value is missing, and `reason` why they get no other measure either.
     """
-    shown = counts.sum(axis=(2, 3))
-    n, n_correct = shown.sum(axis=1), counts.trace(axis1=1, axis2=2).sum(axis=1)
-    known = (n >= MIN_TRIALS) & (n_correct > 0) & (n_correct < n)
+    counts = with_levels(counts)
+    pooled = counts.sum(axis=1)
+    n_choices = pooled.shape[1]
+    n_trials = pooled.sum(axis=(1, 2, 3))
+    n_correct = pooled.trace(axis1=1, axis2=2).sum(axis=1)
+    known = (n_trials >= MIN_TRIALS) & (n_correct > 0) & (n_correct < n_trials)
     needs = f"d' needs {MIN_TRIALS} trials, some right and some wrong"
-    table = pd.DataFrame(np.nan, range(len(n)), ["d_prime", "criterion", "meta_d", "m_ratio", *_LIMITS])
-    if (n_choices := counts.shape[1]) > 2:
-        if not shown.any(axis=0).all():  # perhaps a task with fewer choices
-            known, needs = np.zeros_like(known), f"d' needs trials of all {n_choices} stimuli"
-        notes = [f"{needs}; " * (not ok) + f"meta-d' is not fitted to {n_choices} choices" for ok in known]
-        return table.assign(
-            d_prime=np.where(known, d_prime(n_correct / n.clip(1), n_choices), np.nan),
-            note=notes,
-            reason=[*map(obstacle, counts)],
-        )
-    fit = meta_d(*rating_counts(counts))
-    known &= shown.all(axis=1)
-    reasons = [obstacle(each) or _doubt(*values) for each, *values in zip(counts, fit.d_prime, fit.meta_d, strict=True)]
-    supported = np.array([not reason for reason in reasons], bool)
-    table.loc[known, ["d_prime", "criterion"]] = np.column_stack([fit.d_prime, fit.criterion])[known]
-    numbers = np.column_stack([fit.meta_d, fit.m_ratio, fit.meta_d_interval, fit.m_ratio_interval])
-    table.loc[supported, ["meta_d", "m_ratio", *_LIMITS]] = numbers[supported]
-    notes = [f"{needs}; " * (not ok) + f"no meta-d': {why}" * bool(why) for ok, why in zip(known, reasons, strict=True)]
+    reasons = [obstacle(table) or unmatched for table, unmatched in zip(pooled, reasons_by_level(counts), strict=True)]
+    table = pd.DataFrame(np.nan, range(len(counts)), ["d_prime", "criterion", "meta_d", "m_ratio", *_LIMITS])
+    if n_choices > 2:
+        if not pooled.any(axis=(0, 2, 3)).all():  # perhaps a task with fewer choices
+            known[:] = False
+            needs = f"d' needs trials of all {n_choices} stimuli"
+        table["d_prime"] = np.where(known, n_choice_d_prime(counts), np.nan)
+        meta_d_notes = [f"meta-d' is not fitted to {n_choices} choices"] * len(counts)
+    else:
+        fit = meta_d_within_levels(counts)
+        known &= pooled.any(axis=(2, 3)).all(axis=1)
+        reasons = [reason or _doubt(d, meta) for reason, d, meta in zip(reasons, fit.d_prime, fit.meta_d, strict=True)]
+        supported = np.array([not reason for reason in reasons], bool)
+        table.loc[known, ["d_prime", "criterion"]] = np.column_stack([fit.d_prime, fit.criterion])[known]
+        numbers = np.column_stack([fit.meta_d, fit.m_ratio, fit.meta_d_interval, fit.m_ratio_interval])
+        table.loc[supported, ["meta_d", "m_ratio", *_LIMITS]] = numbers[supported]
+        meta_d_notes = [f"no meta-d': {reason}" if reason else "" for reason in reasons]
+    notes = [join_notes("" if has_d else needs, note) for has_d, note in zip(known, meta_d_notes, strict=True)]
     return table.assign(note=notes, reason=reasons)
+
+
+def sensitivity_of(trials: pd.DataFrame, n_ratings: int) -> dict[Any, Any]:
+    """The row of `sensitivity` for one person's trials of a two-choice task, of which there may be none yet."""
+    if trials.empty:
+        counts = np.zeros((1, 1, 2, 2, n_ratings))
+    else:
+        counts = Tally.of(trials.assign(participant=""), 2, n_ratings).counts()
+    return sensitivity(counts).iloc[0].to_dict()
+
+
+def join_notes(*notes: str) -> str:
+    return "; ".join(note for note in notes if note)
+
+
+def reasons_by_level(counts: np.ndarray) -> list[str]:
+    """For each person of counts[person, level, ...], why nothing can be compared within their levels, or ""."""
+    reasons = np.full(len(counts), "", object)
+    reasons[pair_weights(counts).sum(axis=1) == 0] = "no level of difficulty has both correct trials and errors"
+    if counts.shape[2] == 2:
+        reasons[~usable_levels(counts).any(axis=1)] = (
+            "no level of difficulty has both stimuli (if that column is no difficulty, give --column difficulty=none)"
+        )
+    return reasons.tolist()
 
 
 def _doubt(d: float, meta: float) -> str:
@@ -52,19 +87,28 @@ def _doubt(d: float, meta: float) -> str:
 
 
 def measure_table(counts: np.ndarray, basics: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Every measure, for the people of `sensitivity`'s table. An interval follows its measure as _low and _high."""
-    two_choice, reasons = counts.shape[1] == 2, basics["reason"].to_numpy(object)
+    """Compute every measure that each person's data support.
+
+    Args:
+        counts: As for `sensitivity`.
+        basics: What `sensitivity` gave for those counts.
+        settings: Say whether every measure gets an interval, which then follows it as _low and _high.
+    """
+    counts = with_levels(counts)
+    two_choice = counts.shape[2] == 2
+    reasons = basics["reason"].to_numpy(object)
     able = np.flatnonzero(reasons == "")
     parts = np.array_split(able, max(1, len(able) // _PEOPLE_AT_ONCE))
     progress = {"delay": 2, "leave": False, "disable": None}
     found = [pd.DataFrame(measures(counts[at], settings.sd_ratio), at) for at in tqdm(parts, "Measures", **progress)]
     table = pd.concat(found).reindex(basics.index)
     notes = [[reason] if reason else [] for reason in reasons]
-    for names, reason, rows in _unsupported(counts, table) if two_choice else ():
+    for names, reason, rows in _unsupported(counts.sum(axis=1), table) if two_choice else ():
         table.loc[rows, names] = np.nan
         for row in np.intersect1d(np.flatnonzero(rows), able):
             notes[row].append(f"no {names[0]}: {reason}")
-    names, ends = list(table.columns), {}
+    names = list(table.columns)
+    ends = {}
     for row in tqdm(able if settings.intervals else [], "Intervals", unit=" people", **progress):
         limits = intervals(counts[row], settings.sd_ratio, seed=settings.seed)
         kept = (name for name in names if not np.isnan(table.loc[row, name]))

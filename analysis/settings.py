@@ -1,12 +1,13 @@
 """What a user can choose about a fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..model import SUMMED, Grid
 from ..model.ensemble import PICTURES
 from ..trials import INSTRUCTIONS, InputError
+from ..trials.tables.cells import column_names
 from .exclusions import load_rules
 from .sdt.fitting import model_names
 from .sdt.two_choice import MODELS
@@ -16,6 +17,8 @@ LAPSE = 0.05
 FOLDS = 5
 INDIVIDUAL = "individual:"
 SDT = "sdt"  # the rating models that suit the number of choices
+# What is analysed apart unless it is named in `pool`, and the columns that may hold it.
+KEPT_APART = {"task": ("task",), "protocol": ("protocol",), "visit": ("visit", "ses")}
 
 
 def strategy_named(name: str) -> str:
@@ -56,7 +59,7 @@ class Settings:
     evidence: str = Grid.summed  # what is summed for confidence
     ensemble: Path | None = None  # in place of the shipped one
     seed: int = 0  # of the evidence bank, the bootstrap and the folds
-    by: str | None = None  # a column whose levels are analysed apart, and compared
+    by: Sequence[str] = ()  # a column, or several to be crossed, whose levels are analysed apart and compared
     held_out: tuple[str, str] | None = None  # a column and its value on the trials that are scored, and not fitted
     folds: int = FOLDS  # of the rating models' cross-validation; 0 for none
     intervals: bool = False  # for every measure, and not only meta-d' and the M-ratio
@@ -64,8 +67,15 @@ class Settings:
     sdt_lapse: float | None = None  # for the two-choice models, in place of padding
 
     robustness: bool = False  # repeats the individual fits with other settings
+    paired: bool | None = None  # whether an ID in several levels is one person. None asks, where that is doubtful
+    pool: Sequence[str] = ()  # any of "visit", "protocol" and "task", to be taken together
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "by", column_names(self.by))
+        object.__setattr__(self, "pool", tuple(name.casefold() for name in column_names(self.pool)))
+        for name in self.pool:
+            if name not in KEPT_APART:
+                raise InputError(f"There is no {name!r} to pool. Give --pool one of: {', '.join(KEPT_APART)}.")
         if self.models is not None:
             object.__setattr__(self, "models", expand_models(self.models))
         if self.exclusions is not None:

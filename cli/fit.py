@@ -33,7 +33,15 @@ def fit(
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
     models: Models = None,
     task: OneTask = None,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="Analyse its levels apart, and compare them.")] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Analyse its levels apart, and compare them. Repeat to cross.")
+    ] = None,
+    paired: Annotated[
+        bool | None, Option("--paired/--unpaired", help="Whether an ID in several levels is one person.")
+    ] = None,
+    pool: Annotated[
+        list[str] | None, Option(metavar="visit|protocol|task", help="Take these together, and not apart.")
+    ] = None,
     exclusions: Annotated[str | None, Option(metavar="shekhar2025|FILE", help="Rules that leave data out.")] = None,
     held_out: Annotated[
         str | None, Option(metavar="COLUMN=VALUE", help="Score these trials, and fit the rest.")
@@ -69,7 +77,9 @@ def fit(
 
     settings = Settings(
         *(parse_models(models), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed),
-        by=by,
+        by=by or (),
+        paired=paired,
+        pool=pool or (),
         held_out=parse_pair(held_out, "--held-out", "COLUMN=VALUE, such as repeat=1") if held_out else None,
         folds=folds,
         intervals=intervals,

@@ -42,6 +42,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "dropped_frames": {"Description": "From the onset of fixation to the offset of the stimulus"},
     "after_gap": {"Description": "1 for the first trial after a pause or a resume"},
     "stimulus_onset": {"Description": "On the task computer's LSL clock, for aligning a recording", **_SECONDS},
+    "protocol": {"Description": "Where the sessions differ in their protocols, the settings that differ"},
     "simulated": {"Description": "1 where a simulated observer answered"},
 }
 
@@ -67,8 +68,9 @@ def write_bids(sessions: Sequence[Session], out: Path) -> list[Path]:
         "participants.tsv": _tsv(people),
         "participants.json": _json(original_id={"Description": "The ID that was given to howsure"}),
     }
+    columns = {name: about for name, about in _COLUMNS.items() if name != "protocol" or name in trials}
     for task, text in tasks.items():
-        files[f"task-{task}_events.json"] = _json(TaskName=task, TaskDescription=text, **_COLUMNS)
+        files[f"task-{task}_events.json"] = _json(TaskName=task, TaskDescription=text, **columns)
     for _, run in trials.groupby(["session", "run"]):
         first = run.iloc[0]
         owner = [labels[first["participant"]], *[f"ses-{first['visit']}"] * int(several_visits)]
@@ -94,13 +96,14 @@ def _labels(participants: list[str]) -> dict[str, str]:
 
 
 def _events(run: pd.DataFrame) -> pd.DataFrame:
-    names = {1: "face", 2: "house"} if run["task"].iloc[0] == "faces" else {n: f"digit_{n}" for n in range(1, 9)}
+    shown = {1: "face", 2: "house"} if run["task"].iloc[0] == "faces" else {n: f"digit_{n}" for n in range(1, 9)}
     events = run.assign(
         onset=run["stimulus_onset"] - run["fixation_onset"].iloc[0],
-        trial_type=run["stimulus"].map(names),
+        trial_type=run["stimulus"].map(shown),
         response_time=run["rt"],
     )
-    return events[list(_COLUMNS)].astype(dict.fromkeys(("correct", "after_gap", "simulated"), int)).round(6)
+    names = [name for name in _COLUMNS if name in events]
+    return events[names].astype(dict.fromkeys(("correct", "after_gap", "simulated"), int)).round(6)
 
 
 def _tsv(table: pd.DataFrame) -> str:

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .protocol import protocol_labels
 from .records import Trial
 from .sources import Source, describe_file, find_files, holds_sessions, read_sessions
 from .tables import OTHER, ROLES, Reading, Scale, code, find_column, read_tables
 from .tables.cells import relabel
+from .tables.columns import key
 from .tables.interpret import DIGITS
 from .tables.loading import of_one_task, selected
 
@@ -38,10 +40,16 @@ class Dataset:
     whole: pd.DataFrame = field(default_factory=pd.DataFrame)  # the same rows, as their files have them
     reading: dict[str, Any] = field(default_factory=dict)  # the options, and the rows dropped by reason
 
-    def scale(self, level: str = "") -> Scale:
-        if scale := self.scales.get("") or self.scales.get(code(level)):
-            return scale
-        raise InputError(f"These trials are coded apart for each {self.reading['by']}. Give the fit that `by` too.")
+    def scale(self, labels: Mapping[str, str] | None = None) -> Scale:
+        """The choices and ratings at the level with these labels, by column. Most datasets have one scale for all."""
+        if "" in self.scales:
+            return self.scales[""]
+        codes = {key(name): code(label) for name, label in (labels or {}).items()}
+        by = self.reading["by"]
+        level = ", ".join(codes.get(key(name), "") for name in by)
+        if level not in self.scales:
+            raise InputError(f"These trials are coded apart for each {' and '.join(by)}. Give the fit that `by` too.")
+        return self.scales[level]
 
     @property
     def n_choices(self) -> int:
@@ -95,7 +103,13 @@ def read_dataset(
     `columns` maps a role to a file's name for it. `task` picks the sessions of one task. The options are `Reading`'s.
     """
     reading, files = Reading(columns or {}, task, **options), find_files(paths)
-    parts = list(map(session_dataset, read_sessions(filter(holds_sessions, files), task)))
+    sources = read_sessions(filter(holds_sessions, files), task)
+    parts = list(map(session_dataset, sources))
+    labels = protocol_labels([source.session.header.conditions for source in sources])
+    if any(labels):
+        parts = [
+            replace(part, trials=part.trials.assign(protocol=label)) for part, label in zip(parts, labels, strict=True)
+        ]
     notes = [note for part in parts for note in part.notes]
     if parts and reading.select:
         parts, dropped = _select(parts, reading)
@@ -112,8 +126,8 @@ def read_dataset(
             + "".join(f" {count:,} rows {reason} were dropped." for reason, count in account.items())
         )
     appearances = Counter(name for part in filled for name in part.trials["participant"].unique())
-    if pooled := [name for name, n in appearances.items() if n > 1]:
-        notes.append(f"pooled over several files: participant {', '.join(pooled)}")
+    if repeated := [name for name, n in appearances.items() if n > 1]:
+        notes.append(f"in several files: participant {', '.join(repeated)}")
     trials = _combine(filled)
     last = filled[-1]  # the tables, if there are any
     return Dataset(

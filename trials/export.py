@@ -9,6 +9,7 @@ import pandas as pd
 
 from .dataset import refuse_mixtures, trial_table
 from .errors import InputError
+from .protocol import protocol_labels
 from .records import Start
 from .session import Session
 from .tables.cells import relabel
@@ -49,7 +50,15 @@ def session_table(session: Session) -> pd.DataFrame:
 def all_trials(sessions: Sequence[Session]) -> pd.DataFrame:
     if not (tables := [session_table(session) for session in sessions if session.trials]):
         raise InputError("These sessions have no finished trial, so there is nothing to export. Check the path.")
-    refuse_mixtures(trials := pd.concat(tables, ignore_index=True))
+    trials = pd.concat(tables, ignore_index=True)
+    refuse_mixtures(trials)
+    labels = {}
+    for task in trials["task"].unique():
+        headers = [session.header for session in sessions if session.header.settings.task == task]
+        own = protocol_labels([header.conditions for header in headers])
+        labels |= {header.session: label for header, label in zip(headers, own, strict=True)}
+    if any(labels.values()):  # or a fit of the export would pool them
+        trials["protocol"] = trials["session"].map(labels)
     return trials
 
 
@@ -72,6 +81,8 @@ def write_confdb(sessions: Sequence[Session], out: Path) -> list[Path]:
         names |= times | {"correct": "Accuracy", "level": "Noise_level" if task == "digits" else "Contrast"}
         names |= {name: name.capitalize() for name in ("difficulty", "instruction", "visit", "block", "image")}
         names |= {"task": "Task", "n_ratings": "N_ratings", "simulated": "Simulated"}
+        if "protocol" in rows:
+            names["protocol"] = "Protocol"
         files[path] = _csv(rows[list(names)].rename(columns=names))
         readme = path.with_name(f"readme_{path.stem.removeprefix('data_')}.txt")
         if not readme.exists():  # or the lab has been filling it in

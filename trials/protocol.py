@@ -1,5 +1,6 @@
 """Protocols: every setting of a task, from a TOML file."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,6 +12,17 @@ from .settings import Settings, built_in, overlay, read_toml, validate
 
 PROTOCOL_VERSION = 2
 BUILT_IN_IMAGES = ("haxby2001", "drawn")
+# Sessions that differ only in these are of one condition: wording, keys, length, and how the levels were searched for.
+_INCIDENTAL: dict[str, Any] = {
+    "version": True,
+    "text": True,
+    "keys": True,
+    "counterbalance": True,
+    "design": {"blocks", "practice_trials"},
+    "stimulus": {"font", "text_size", "fixation_size"},
+    "timing": {"double_press"},
+    "thresholding": {"lowest", "highest", "max_trials", "precision", "tolerance", "break_every"},
+}
 
 
 class _Protocol(Settings):
@@ -31,6 +43,11 @@ class _Protocol(Settings):
     def shareable(self) -> dict[str, Any]:
         """The settings as they go into a journal and over LSL."""
         return self.model_dump(mode="json")
+
+    def conditions(self) -> dict[str, Any]:
+        """The settings that could change what is measured, by dotted names such as "timing.stimulus"."""
+        sections = self.model_dump(mode="json", exclude=_INCIDENTAL | {"task": True})
+        return {f"{section}.{name}": value for section, own in sections.items() for name, value in own.items()}
 
     @model_validator(mode="after")
     def _aim_above_chance(self) -> Self:
@@ -116,6 +133,21 @@ def parse_protocol(settings: dict[str, Any], source: object) -> Protocol:
     if version == 1:
         settings = (overlay(_VERSION_1, settings) if task == "digits" else settings) | {"version": 2}
     return validate(TASKS[task], task, settings, source)
+
+
+def protocol_labels(conditions: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Name each session's protocol by the settings in which the sessions differ, such as "timing.stimulus=0.3".
+
+    Args:
+        conditions: Each session's, from `conditions`. If all are alike, each label is "".
+    """
+    shared = [name for name in conditions[0] if all(name in own for own in conditions)] if conditions else []
+    differing = [name for name in shared if any(own[name] != conditions[0][name] for own in conditions)]
+    return [" ".join(f"{name}={_plain(own[name])}" for name in differing) for own in conditions]
+
+
+def _plain(value: Any) -> str:
+    return "/".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def load_protocol(name: str | Path) -> Protocol:

@@ -85,6 +85,11 @@ class Header(_Record):
         """The protocol, brought up to the present version."""
         return parse_protocol(self.protocol, f"The protocol of session {self.session}")
 
+    @property
+    def conditions(self) -> dict[str, Any]:
+        """The settings that make this session's task what it is, by their dotted names."""
+        return self.settings.conditions() | {"stimulus.images": self.image_set}
+
 
 class Start(_Event):
     """The runner began, or went on after an interruption. Clock times are comparable only within one start."""

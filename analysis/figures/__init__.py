@@ -27,17 +27,20 @@ MAX_LEVELS_DRAWN = 8
 def draw_figures(result: Result) -> Iterator[tuple[str, Figure]]:
     """Each figure that the result has data for, by name. With `by`, a name ends in its level's number."""
     levels = dict(result.levels())
-    if len(levels) > 1 and result.participants["m_ratio"].notna().any():
+    if len(levels) > 1 and (result.group["measure"] == "m_ratio").any():
         yield "m_ratio", ratio_figure({title: (part.participants, part.group) for title, part in levels.items()})
     for n, (title, part) in enumerate(islice(levels.items(), MAX_LEVELS_DRAWN), 1):
         yield from ((name + f"_{n}" * bool(title), figure) for name, figure in _of_one_level(part))
 
 
 def _of_one_level(result: Result) -> Iterator[tuple[str, Figure]]:
-    if len(fitted := result.participants[result.participants["included"]].dropna(subset="meta_d")) > 1:
+    sample = result.participants[result.participants["in_group"]]
+    fitted = sample.dropna(subset="meta_d")
+    if len(fitted) > 1:
         yield "meta_d", meta_d_figure(fitted)
-    if len(result.rocs):
-        yield "roc", roc_figure(result.rocs)
+    rocs = result.rocs[result.rocs["participant"].isin(sample["participant"])]
+    if len(rocs):
+        yield "roc", roc_figure(rocs)
     models = []
     if result.comparison is not None:
         models = list(result.comparison["model"])

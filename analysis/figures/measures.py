@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from ..groups import HIERARCHICAL
+from ..groups import MIN_GROUP
 from .frame import BLUE, ORANGE, WIDTH, frame, panel
 
 MAX_DRAWN = 100  # people; more would hide each other
@@ -46,11 +46,11 @@ def meta_d_figure(participants: pd.DataFrame) -> Figure:
 
 
 def ratio_figure(levels: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Figure:
-    """For each level's participants and group tables: each person's M-ratio, and the hierarchical one."""
+    """For each level's participants and group tables: each person's M-ratio, and the group's."""
     crowded = len(levels) > 5
-    figure, axes = frame(3.6, left=0.09, bottom=0.27 if crowded else 0.15, top=0.97)
+    figure, axes = frame(3.6, left=0.09, bottom=0.27 if crowded else 0.2, top=0.97)
     for x, (participants, group) in enumerate(levels.values()):
-        ratios = participants.loc[participants["included"], "m_ratio"].dropna()
+        ratios = participants.loc[participants["in_group"], "m_ratio"].dropna()
         spread = x + np.linspace(-0.25, 0.05, len(ratios))
         axes.plot(
             spread,
@@ -58,17 +58,17 @@ def ratio_figure(levels: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Fig
             "o",
             color="0.6",
             markersize=3,
-            label="_" * x + "participants",
+            label="participants with a fit of their own" if x == 0 else None,
             rasterized=len(ratios) > MAX_DRAWN,
         )
-        for ratio, low, high in group.loc[
-            group["measure"] == HIERARCHICAL, ["estimate", "ci_low", "ci_high"]
-        ].to_numpy():
-            label = "_" * bool(axes.containers) + "hierarchical, with 95% interval"
+        rows = group[(group["measure"] == "m_ratio") & (group["n"] >= MIN_GROUP)]
+        for ratio, low, high in rows[["estimate", "ci_low", "ci_high"]].to_numpy():
+            label = None if axes.containers else "the whole group, with 95% interval"
             axes.errorbar(x + 0.18, ratio, [[ratio - low], [high - ratio]], fmt="o", color=ORANGE, label=label)
     axes.axhline(1, linestyle=":", color="black", linewidth=0.8)
     slant: dict[str, Any] = {"rotation": 30, "ha": "right", "fontsize": 8} if crowded else {"fontsize": 9}
-    axes.set_xticks(range(len(levels)), [title[-24:] for title in levels], parse_math=False, **slant)
+    names = ["\n".join(part[-24:] for part in title.split(", ")[:3]) for title in levels]
+    axes.set_xticks(range(len(levels)), names, parse_math=False, **slant)
     axes.set(ylabel="M-ratio", xlim=(-0.5, len(levels) - 0.5))
     figure.legend(loc="lower right", ncols=2, frameon=False, fontsize=8, borderaxespad=0)
     return figure

@@ -16,7 +16,7 @@ from ..families import Family, fit_ratings, fit_strategies
 from ..individual.fitting import fit_better_readout
 from ..individual.person import Variant
 from ..individual.pictures import picture_numbers
-from ..sensitivity import sensitivity
+from ..sensitivity import sensitivity_of
 from ..settings import Settings
 from ..strategies.fitting import Fitter, GroupModel
 
@@ -83,7 +83,7 @@ class Monitor:
         protocol = self._header.settings
         trials = trial_table([trial for trial in session.trials if trial.phase == "main"], _NEEDED)
         counts = counts_of(trials, protocol.n_choices, protocol.n_ratings)
-        measures = sensitivity(counts[None]).iloc[0].to_dict() if protocol.n_choices == 2 else {}
+        measures = sensitivity_of(trials, protocol.n_ratings) if protocol.n_choices == 2 else {}
         if not (self._families or measures):
             return Status(session, trials, "no model was asked for")
         if not (wait or self.ready):

@@ -13,6 +13,8 @@ from ..counts import obstacle
 from ..families import fit_ratings
 from ..groups import HIERARCHICAL, t_test
 from ..observers.faces import FaceObserver
+from ..sample import ratio_values
+from ..sdt import meta_d_within_levels
 from ..sdt.fitting import fit_model, identity, predict
 from ..sensitivity import sensitivity
 from ..settings import Settings
@@ -22,6 +24,7 @@ from .tasks import Arrays
 STUDY_SIZE = 50  # people fitted in one batch
 STUDIES_AT_ONCE = 50  # of the M-ratio
 N_KINDS = 41  # of people, at even quantiles of M-ratio
+MIN_PILOT_M_RATIO = 0.1
 META_D = "ITGcm"  # the model whose m is Maniscalco and Lau's M-ratio
 _PARAMETER = r"^(d_\d+|c|theta_(plus|minus)\.\d+|sigma|w|b|m|weight)$"
 
@@ -81,21 +84,26 @@ class FacePopulation:
 
         `n_trials` and the sizes are those of each condition.
         """
-        rng, shape = np.random.default_rng(seed), (2, STUDIES_AT_ONCE, max(sizes))
+        rng = np.random.default_rng(seed)
+        shape = (2, STUDIES_AT_ONCE, max(sizes))  # [condition, study, person]
         kinds = np.broadcast_to(rng.integers(N_KINDS, size=shape if between else shape[1:]), shape)
         which = np.arange(2)[:, None, None], kinds
-        counts = _counts(self.conditions[which], n_trials, rng).sum(axis=3)
-        found = sensitivity(counts.reshape(-1, *counts.shape[3:]))["m_ratio"].to_numpy().reshape(shape)
+        counts = _counts(self.conditions[which], n_trials, rng)
+        fit = meta_d_within_levels(counts.reshape(-1, *counts.shape[3:]))
+        meta_d = fit.meta_d.reshape(shape)
+        d_prime = fit.d_prime.reshape(shape)
         sign = np.sign(self.m_ratios[1, 0] - self.m_ratios[0, 0])
 
-        def finds(first: np.ndarray, second: np.ndarray) -> bool:
-            test = t_test(pd.Series(second), pd.Series(first), paired=not between)
+        def finds(study: int, size: int) -> bool:
+            first, second = (pd.Series(ratio_values(meta_d[n, study, :size], d_prime[n, study, :size])) for n in (0, 1))
+            test = t_test(second, first, paired=not between)
             return bool(test and test[2] < 0.05 and test[0] * sign >= 0)
 
-        significant = [[finds(*study[:, :size]) for size in sizes] for study in found.swapaxes(0, 1)]
+        significant = [[finds(study, size) for size in sizes] for study in range(STUDIES_AT_ONCE)]
+        own_ratios = sensitivity(counts[0, 0])["m_ratio"].to_numpy()
         return {
             "significant": np.array(significant),
-            "meta-d'/m_ratio": np.array([self.m_ratios[which][0, 0], found[0, 0]]),
+            "meta-d'/m_ratio": np.array([self.m_ratios[which][0, 0], own_ratios]),
         }
 
     def same(self, first: str, second: str) -> bool:
@@ -109,6 +117,16 @@ def _counts(probabilities: np.ndarray, n_trials: int, rng: np.random.Generator) 
     return rng.multinomial(shown.reshape(n_levels, -1), rows / rows.sum(axis=-1, keepdims=True)).reshape(
         probabilities.shape
     )
+
+
+def _as_lognormal(mean: float, sd: float) -> tuple[float, float]:
+    """The median and the SD of the log, for the lognormal distribution of M-ratios with this mean and SD."""
+    if mean < MIN_PILOT_M_RATIO:
+        raise InputError(
+            f"The pilot's M-ratio is {mean:.2f}, so its ratings say too little to plan from. Plan without --pilot."
+        )
+    log_variance = np.log1p((sd / mean) ** 2)
+    return float(mean * np.exp(-log_variance / 2)), float(np.sqrt(log_variance))
 
 
 def _typical(
@@ -125,6 +143,8 @@ def _typical(
         criteria, median, sd = np.median(halves, axis=0), float(np.median(fits["m"])), settings.m_ratio_sd
         if HIERARCHICAL in group.index:  # people's own estimates vary more than they do
             median, sd = group.loc[[HIERARCHICAL], ["estimate", "sd"]].to_numpy(float)[0].tolist()
+            if pilot.provenance["sdt"]["hierarchical"].get("distribution") == "normal":
+                median, sd = _as_lognormal(median, sd)
     else:
         aims = protocol.thresholding
         d_primes = (

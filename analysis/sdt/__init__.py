@@ -3,7 +3,7 @@
 from .fitting import ModelFit, fit_model, model_names, predict, simulate
 from .hierarchy import GroupRatio, group_m_ratio
 from .measures import intervals, measures
-from .metad import MetaD, meta_d, rating_counts
+from .metad import MetaD, meta_d, meta_d_within_levels, rating_counts
 from .rocs import type1_roc, type2_roc
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "intervals",
     "measures",
     "meta_d",
+    "meta_d_within_levels",
     "model_names",
     "predict",
     "rating_counts",

@@ -1,7 +1,8 @@
 """A group's M-ratio, from a hierarchical model whose posterior is summed on a grid.
 
-As in HMeta-d (Fleming 2017), log M-ratio is normal over people. Unlike there, each person's d' is uncertain too, with a
-prior estimated from the group: treating a noisy d' as exact pulls the M-ratio down.
+The M-ratio is normal over people, so that a group's can be 0 or below. HMeta-d (Fleming 2017) makes its log normal
+instead. Also unlike there, each person's d' is uncertain, with a prior estimated from the group: treating a noisy d' as
+exact pulls the M-ratio down.
 """
 
 from dataclasses import dataclass, field
@@ -12,80 +13,79 @@ from scipy.special import ndtr
 from ...model.parallel import in_batches
 from ...trials import InputError
 from .jets import density
-from .metad import z_rates
-from .type2 import CELLS_AT_ONCE, Ratings, maximise
+from .metad import with_levels
+from .type1 import Choices, usable_levels
+from .type2 import CELLS_AT_ONCE, maximise
 
-PRIOR_SD = 1.0  # of the normal prior on the mean of log M-ratio, and of the half-normal one on its SD
-PAD = 0.5  # trials, spread over each table. The usual two would pull a small table's M-ratio down
-_META_D = np.array([0, 0.3, 0.6, 0.9, 1.2, 1.6, 2, 2.5, 3, 3.6, 4.4, 5.5, 7, 10])
-_FINE = np.linspace(0, 10, 1001)
-_LOG_M = np.linspace(-5, 2.5, 501)
-_N_NODES = 48
+PRIOR_MEAN = 0.5  # of the normal prior on the group's mean: halfway from blind ratings to ideal ones
+PRIOR_SD = 1.0  # of that prior
+PRIOR_SPREAD = 0.5  # the scale of the half-normal prior on the SD between people
+PAD = 0.5  # trials, spread over each person's cells. The usual two would pull a small table's M-ratio down
+_META_D = np.array([-6, -3.5, -2, -1.1, -0.5, 0, 0.5, 1, 1.6, 2.3, 3.2, 4.5, 6.5, 10])
+_FINE = np.linspace(-6, 10, 1601)
+_M_RATIOS = np.linspace(-3, 5, 501)
+_N_NODES = 32
 
 
 @dataclass(frozen=True)
 class GroupRatio:
-    m_ratio: float  # the posterior median of the group's median
+    m_ratio: float  # the posterior median of the group's mean
     interval: tuple[float, float]  # 95%
-    log_sd: float  # between people, of log M-ratio
-    individual: np.ndarray = field(repr=False)  # each person's posterior geometric mean
-    log_m: np.ndarray = field(repr=False)  # 1,000 evenly spaced quantiles of the posterior
-
-    within_levels: bool
-
-    def over(self, other: "GroupRatio") -> tuple[float, float, float, float]:
-        """This M-ratio over an independent one's, its 95% interval, and the probability that it is above 1."""
-        difference = self.log_m[:, None] - other.log_m
-        return *np.exp(np.quantile(difference, [0.5, 0.025, 0.975])).tolist(), float((difference > 0).mean())
+    sd: float  # between people
+    individual: np.ndarray = field(repr=False)  # each person's posterior mean
 
 
 def group_m_ratio(counts: np.ndarray) -> GroupRatio:
-    """For counts[person, stimulus, response, rating] of two choices. People with few trials or no errors may stay in.
+    """Fit the hierarchical model. People with few trials or no errors may stay in.
 
-    With an axis of difficulty after the first, each level has its own d' and criteria, and they share the M-ratio.
+    Args:
+        counts: [person, level, stimulus, response, rating] of two choices, or the same with no axis for the level.
+            Each level has its own d' and criteria, and they share the person's M-ratio.
     """
-    counts = np.asarray(counts, float)
-    if counts.ndim not in (4, 5) or counts.shape[-3:-1] != (2, 2) or len(counts) < 2 or not (counts >= 0).all():
+    counts = with_levels(counts)
+    if counts.ndim != 5 or counts.shape[2:4] != (2, 2) or len(counts) < 2 or not (counts >= 0).all():
         raise InputError("Give counts[person, stimulus, response, rating] of two choices, for two people or more.")
-    within = counts.ndim == 5 and counts.shape[1] > 1
-    likelihood = np.ones((len(counts), len(_LOG_M)))
-    for level in counts.swapaxes(0, 1) if counts.ndim == 5 else [counts]:
-        if (shown := np.all(level.any(axis=(2, 3)), axis=1)).sum() > 1:
-            likelihood[shown] *= _likelihoods(level[shown].swapaxes(1, 2)).clip(1e-100)
-            likelihood /= likelihood.max(axis=1, keepdims=True)
-    means, sds = np.linspace(-4, 2, _N_NODES), np.linspace(0, 2.5, _N_NODES)
+    likelihood = np.ones((len(counts), len(_M_RATIOS)))
+    usable = usable_levels(counts).any(axis=1)
+    if usable.sum() > 1:
+        likelihood[usable] = _likelihoods(counts[usable])
+
+    means = np.linspace(-2.5, 3.5, _N_NODES)
+    sds = np.linspace(0, 2, _N_NODES)
     posterior, prior = _posterior(likelihood, means, sds)
     for _ in range(2):  # each grid spans what the last one left plausible
         plausible = posterior > 1e-6 * posterior.max()
-        means, sds = _narrowed(means, plausible.any(axis=1)), _narrowed(sds, plausible.any(axis=0))
+        means = _narrowed(means, plausible.any(axis=1))
+        sds = _narrowed(sds, plausible.any(axis=0))
         posterior, prior = _posterior(likelihood, means, sds)
-    log_m = _quantiles(means, posterior.sum(axis=1), (np.arange(1000) + 0.5) / 1000)
-    median, low, high = np.exp(_quantiles(means, posterior.sum(axis=1), np.array([0.5, 0.025, 0.975]))).tolist()
-    log_sd = _quantiles(sds, posterior.sum(axis=0), np.array([0.5])).item()
-    each = likelihood * ((posterior.ravel() / (likelihood @ prior.T).clip(1e-300)) @ prior)
-    return GroupRatio(median, (low, high), log_sd, np.exp(each @ _LOG_M / each.sum(axis=1)), log_m, within)
+    median, low, high = _quantiles(means, posterior.sum(axis=1), [0.5, 0.025, 0.975])
+    [sd] = _quantiles(sds, posterior.sum(axis=0), [0.5])
+    evidence = (likelihood @ prior.T).clip(1e-300)
+    each = likelihood * ((posterior.ravel() / evidence) @ prior)
+    return GroupRatio(median, (low, high), sd, each @ _M_RATIOS / each.sum(axis=1))
 
 
 def _likelihoods(counts: np.ndarray) -> np.ndarray:
-    """Each person's likelihood of log M-ratio, up to a constant, from counts[person, response, stimulus, rating]."""
+    """Each person's likelihood of each M-ratio, up to a constant, from counts[person, level, ...]."""
     from scipy.interpolate import CubicSpline  # slow to import
 
-    z, variance = z_rates(counts.sum(axis=-1) + 0.5)
-    d, error = _shrunk(z[:, 1] - z[:, 0], variance.sum(axis=1))
-    everyone = Ratings.of(counts + PAD / counts[0].size, -z.mean(axis=1) / d.clip(0.2), np.ones((len(d), 2)))
-    person, node = np.divmod(np.arange(len(d) * len(_META_D)), len(_META_D))
+    choices = Choices.of(counts, np.ones(len(counts)))
+    ratings = choices.ratings(counts, PAD)
+    person, node = np.divmod(np.arange(len(counts) * len(_META_D)), len(_META_D))
     scores = in_batches(
-        lambda at: maximise(everyone.take(person[at]), _META_D[node[at]], hold=True)[2].score,
+        lambda at: maximise(ratings.take(person[at]), _META_D[node[at]], hold=True)[2].score,
         np.arange(len(person)),
         CELLS_AT_ONCE // counts[0].size,
     )
-    profile = CubicSpline(_META_D, np.concatenate(scores).reshape(len(d), -1), axis=1)(_FINE)
+    profile = CubicSpline(_META_D, np.concatenate(scores).reshape(len(counts), -1), axis=1)(_FINE)
     of_meta_d = np.exp(profile - profile.max(axis=1, keepdims=True))
-    spread = np.linspace(-4, 4, 33)
-    of_log_m = np.empty((len(d), len(_LOG_M)))
-    for row, curve, mean, sd in zip(of_log_m, of_meta_d, d, np.sqrt(error), strict=True):
-        row[:] = np.interp(np.exp(_LOG_M)[:, None] * (mean + sd * spread), _FINE, curve) @ density(spread)
-    return of_log_m
+
+    d_primes, variances = _shrunk(choices.d_prime, choices.variance.sum(axis=1))
+    z = np.linspace(-4, 4, 25)
+    of_m_ratio = np.empty((len(counts), len(_M_RATIOS)))
+    for row, curve, mean, sd in zip(of_m_ratio, of_meta_d, d_primes, np.sqrt(variances), strict=True):
+        row[:] = density(z) @ np.interp((mean + sd * z)[:, None] * _M_RATIOS, _FINE, curve)
+    return of_m_ratio.clip(1e-100)
 
 
 def _shrunk(d: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,12 +96,14 @@ def _shrunk(d: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def _posterior(likelihood: np.ndarray, means: np.ndarray, sds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Over [mean, SD], and for each of those the distribution of log M-ratio."""
-    step = _LOG_M[1] - _LOG_M[0]
-    edges = np.r_[-np.inf, _LOG_M[:-1] + step / 2, np.inf]
-    prior = np.diff(ndtr((edges - means[:, None, None]) / np.hypot(sds, step / 2)[:, None])).reshape(-1, len(_LOG_M))
+    """Over [mean, SD], and for each of those the distribution of M-ratios."""
+    step = _M_RATIOS[1] - _M_RATIOS[0]
+    edges = np.r_[-np.inf, _M_RATIOS[:-1] + step / 2, np.inf]
+    below = ndtr((edges - means[:, None, None]) / np.hypot(sds, step / 2)[:, None])
+    prior = np.diff(below).reshape(-1, len(_M_RATIOS))
+    prior[prior < 1e-100] = 0  # products that underflow are very slow
     log = np.log((likelihood @ prior.T).clip(1e-300)).sum(axis=0).reshape(len(means), -1)
-    log -= (means[:, None] ** 2 + sds**2) / (2 * PRIOR_SD**2)
+    log -= ((means[:, None] - PRIOR_MEAN) / PRIOR_SD) ** 2 / 2 + (sds / PRIOR_SPREAD) ** 2 / 2
     posterior = np.exp(log - log.max())
     return posterior / posterior.sum(), prior
 
@@ -111,5 +113,5 @@ def _narrowed(grid: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return np.linspace(grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)], len(grid))
 
 
-def _quantiles(grid: np.ndarray, mass: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return np.interp(levels, mass.cumsum() - mass / 2, grid)
+def _quantiles(grid: np.ndarray, mass: np.ndarray, levels: list[float]) -> list[float]:
+    return np.interp(levels, mass.cumsum() - mass / 2, grid).tolist()

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from ...model.parallel import in_batches
 from ...trials import InputError
-from .jets import density
-from .type2 import CELLS_AT_ONCE, LIMIT, Ratings, maximise, newton
+from ...trials.limits import MAX_POINTS
+from .type1 import Choices, usable_levels
+from .type2 import CELLS_AT_ONCE, LIMIT, maximise, newton
 
 Z_95 = 1.959963984540054
+PAD = 2.0  # trials, spread over all of a person's cells. With one level, that is 1/(2K) in each
 _NUDGE = 1e-4
 _SIGN = np.array([-1.0, 1.0])
 
@@ -37,66 +38,127 @@ def rating_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[..., 0, :], rows[..., 1, :]
 
 
+def with_levels(counts: ArrayLike) -> np.ndarray:
+    """Counts as floats, [table, level, stimulus, response, rating]. Counts with no axis for the level get one."""
+    counts = np.asarray(counts, float)
+    return counts[:, None] if counts.ndim == 4 else counts
+
+
 def meta_d(nR_S1: ArrayLike, nR_S2: ArrayLike, s: ArrayLike = 1, response: int | None = None) -> MetaD:
     """Fit counts of shape (..., 2K), after adding 1/(2K) to each.
 
     For each stimulus they run from "S1" with the highest rating to "S2" with the highest rating.
 
     Args:
+        nR_S1: The counts of the trials that showed S1.
+        nR_S2: The counts of the trials that showed S2.
         s: The SD of S1's distribution over S2's. Results are in units of their root mean square, as d_a is.
         response: 1 or 2 fits only the ratings of "S1" or of "S2" responses.
     """
-    first, second = np.asarray(nR_S1, float), np.asarray(nR_S2, float)
+    _refuse_trials(np.asarray(nR_S1), np.asarray(nR_S2))
+    first = np.asarray(nR_S1, float)
+    second = np.asarray(nR_S2, float)
     if first.shape != second.shape or first.ndim == 0 or first.shape[-1] % 2 or first.shape[-1] < 4:
         raise InputError(
             f"Give two arrays of one shape, (..., 2K) for K of 2 or more, not {first.shape} {second.shape}."
         )
-    rows, k = np.stack([first, second], axis=-2).reshape(-1, 2, first.shape[-1]), first.shape[-1] // 2
+    rows = np.stack([first, second], axis=-2).reshape(-1, 2, first.shape[-1])
     if not (np.isfinite(rows).all() and (rows >= 0).all()):
         raise InputError("Some counts are negative or missing. Give 0 for an empty cell.")
     if not np.all(np.isfinite(s) & np.greater(s, 0)) or response not in (None, 1, 2):
         raise InputError("Give an SD ratio `s` above 0, and a `response` of 1, 2 or None.")
-    counts = np.stack([rows[..., k - 1 :: -1], rows[..., k:]], axis=1) + 1 / (2 * k)
-    precision = np.column_stack([np.ones(len(rows)), np.broadcast_to(s, first.shape[:-1]).ravel()])
-    z, variance = z_rates(counts.sum(axis=-1))
-    means, variance = z / precision, variance / precision**2  # from the criterion, in S1's SDs
-    d, criterion = means[:, 1] - means[:, 0], -means.mean(axis=1)
-    defined = np.abs(d) > 1e-12
-    known = np.where(defined, d, np.nan)
+    n_ratings = first.shape[-1] // 2
+    counts = np.stack([rows[..., n_ratings - 1 :: -1], rows[..., n_ratings:]], axis=2)
+    batch_shape = first.shape[:-1]
+    choices = Choices.of(counts[:, None], np.broadcast_to(s, batch_shape).ravel(), min_errors_from_0=0)
+    fit = _fit(counts[:, None], choices, response)
+    return MetaD(*(values.reshape(batch_shape + values.shape[1:])[()] for values in vars(fit).values()))
 
-    fitted, score, error, drift = np.full((4, len(rows)), np.nan)
+
+def _refuse_trials(first: np.ndarray, second: np.ndarray) -> None:
+    """Other packages take a stimulus and a response for each trial, and such lists could pass for counts."""
+    if first.ndim != 1 or second.ndim != 1:
+        return
+    codes = set(first.tolist())
+    too_long = len(first) > 2 * MAX_POINTS and len(codes) <= 2
+    usual_codes = len(first) >= 10 and codes | set(second.tolist()) in ({0, 1}, {1, 2}, {-1, 1})
+    if too_long or usual_codes or first.dtype.kind in "bU":
+        raise InputError(
+            "These look like a stimulus and a response for each trial, and meta_d takes counts: for each stimulus, "
+            "the number of trials with each response and rating. Count them first, or put the trials in a table "
+            "and use analyse(read_dataset([path]))."
+        )
+
+
+def meta_d_within_levels(counts: ArrayLike, s: ArrayLike = 1, response: int | None = None) -> MetaD:
+    """Fit one M-ratio over each person's levels of difficulty, each of which has its own d' and criteria.
+
+    Unlike `meta_d`, it gives a person at chance a steady meta-d', so that a group's mean need not leave them out.
+
+    Args:
+        counts: [person, level, stimulus, response, rating], of two choices. A level that lacks a stimulus is ignored.
+        s: The SD of S1's distribution over S2's, for everyone or for each person.
+        response: 1 or 2 fits only the ratings of "S1" or of "S2" responses.
+
+    Returns:
+        Arrays over people. d' and the criterion are means over the levels, weighted by their trials, and meta-d' is
+        the M-ratio times that d'. All are NaN for a person with no usable level.
+    """
+    counts = with_levels(counts)
+    choices = Choices.of(counts, np.broadcast_to(s, len(counts)))
+    fit = _fit(counts, choices, response)
+    unknown = ~usable_levels(counts).any(axis=1)
+    for values in (fit.d_prime, fit.criterion, fit.meta_d, fit.m_ratio, fit.meta_d_interval, fit.m_ratio_interval):
+        values[unknown] = np.nan
+    return fit
+
+
+def _fit(counts: np.ndarray, choices: Choices, response: int | None) -> MetaD:
+    """Fit counts[table, level, stimulus, response, rating]. Each result has the tables on its first axis."""
     sides = slice(None) if response is None else slice(response - 1, response)
+    defined = np.isfinite(choices.reference)
 
     def fit(at: np.ndarray) -> np.ndarray:
-        ratings = Ratings.of(counts[at], criterion[at] / d[at], precision[at], sides)
-        found, gaps, best = maximise(ratings, d[at].clip(-LIMIT, LIMIT))
-        nudged = newton(Ratings.of(counts[at], criterion[at] / d[at] + _NUDGE, precision[at], sides), found, gaps)
-        return np.array([found, best.score, best.variance, (nudged.step_d - best.step_d) / _NUDGE])
+        own = choices.take(at)
+        found, gaps, best = maximise(own.ratings(counts[at], PAD, sides), own.d_prime.clip(-LIMIT, LIMIT))
+        nudged = own._replace(relative_criteria=own.relative_criteria + _NUDGE)
+        step = newton(nudged.ratings(counts[at], PAD, sides), found, gaps)
+        return np.array([found, best.score, best.variance, (step.step_d - best.step_d) / _NUDGE])
 
-    if batches := in_batches(fit, np.flatnonzero(defined), CELLS_AT_ONCE // (4 * k)):
-        fitted[defined], score[defined], error[defined], drift[defined] = np.hstack(batches)
+    results = np.full((4, len(counts)), np.nan)
+    if defined.any():
+        at_once = CELLS_AT_ONCE // counts[0].size
+        results[:, defined] = np.hstack(in_batches(fit, np.flatnonzero(defined), at_once))
+    fitted, score, variance, drift = results
 
     # Meta-d' also moves with the two rates, which set its criterion.
-    by_rate = drift[:, None] * (-0.5 - _SIGN * (criterion / known)[:, None]) / known[:, None]
-    error += (by_rate**2 * variance).sum(axis=1)
-    ratio_limits = _fieller(fitted, known, error, variance.sum(axis=1), (by_rate * _SIGN * variance).sum(axis=1))
-    unit = precision[:, 1] * np.sqrt(2 / (1 + precision[:, 1] ** 2))
-    limits = (fitted[:, None] + _SIGN * Z_95 * np.sqrt(error)[:, None]) * unit[:, None]
-    criterion = -z.sum(axis=1) / (1 + precision[:, 1])
-    note = np.where(defined, "", "d' is 0, so meta-d' has no criterion").astype(object)
-    results = (d * unit, criterion * unit, fitted * unit, fitted / known, score, limits, ratio_limits, note)
-    return MetaD(*(values.reshape(first.shape[:-1] + values.shape[1:])[()] for values in results))
+    reference = choices.reference[:, None]
+    by_rate = drift[:, None] * (-0.5 - _SIGN * choices.midpoint_criterion[:, None] / reference) / reference
+    variance = variance + (by_rate**2 * choices.variance).sum(axis=1)
+    covariance = (by_rate * _SIGN * choices.variance).sum(axis=1)
+    d_prime = np.where(np.abs(choices.d_prime) > 1e-12, choices.d_prime, np.nan)
+    limits = fitted[:, None] + _SIGN * Z_95 * np.sqrt(variance)[:, None]
+    unit = choices.sd_ratio * np.sqrt(2 / (1 + choices.sd_ratio**2))
+    return MetaD(
+        d_prime=choices.d_prime * unit,
+        criterion=choices.criterion * unit,
+        meta_d=fitted * unit,
+        m_ratio=fitted / d_prime,
+        log_likelihood=score,
+        meta_d_interval=limits * unit[:, None],
+        m_ratio_interval=fieller(fitted, d_prime, variance, choices.variance.sum(axis=1), covariance),
+        note=np.where(defined, "", "d' is 0, so meta-d' has no criterion").astype(object),
+    )
 
 
-def z_rates(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """z of the false alarm and hit rates and their variances, from totals[table, response, stimulus]."""
-    rate = totals[:, 1] / (n := totals.sum(axis=1))
-    return (z := ndtri(rate)), rate * (1 - rate) / (n * density(z) ** 2)
+def fieller(a: ArrayLike, b: ArrayLike, aa: ArrayLike, bb: ArrayLike, ab: ArrayLike, z: float = Z_95) -> np.ndarray:
+    """The interval of a / b, with its ends on the last axis. It is unbounded if b may be 0.
 
-
-def _fieller(a: np.ndarray, b: np.ndarray, aa: np.ndarray, bb: np.ndarray, ab: np.ndarray) -> np.ndarray:
-    """The interval of a / b, given their variances and covariance. It is unbounded if b may be 0."""
-    lead, middle, last = b * b - Z_95**2 * bb, a * b - Z_95**2 * ab, a * a - Z_95**2 * aa
+    `aa` and `bb` are the variances of a and b, `ab` is their covariance, and `z` the interval's critical value.
+    """
+    lead = np.expand_dims(np.multiply(b, b) - z**2 * np.asarray(bb), -1)
+    middle = np.expand_dims(np.multiply(a, b) - z**2 * np.asarray(ab), -1)
+    last = np.expand_dims(np.multiply(a, a) - z**2 * np.asarray(aa), -1)
     half = np.sqrt((middle**2 - lead * last).clip(0))
-    limits = (middle[:, None] + _SIGN * half[:, None]) / np.where(lead > 0, lead, np.nan)[:, None]
-    return np.where((lead <= 0)[:, None], _SIGN * np.inf, limits)
+    limits = (middle + _SIGN * half) / np.where(lead > 0, lead, np.nan)
+    return np.where(lead <= 0, _SIGN * np.inf, limits)

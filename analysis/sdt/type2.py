@@ -1,6 +1,6 @@
 """Meta-d's likelihood of the ratings given stimulus and response, and Newton's method for it."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
@@ -9,19 +9,14 @@ LIMIT = 10.0  # of meta-d' either way, as in the original
 _MAX_ROUNDS = 200
 _TOLERANCE = 1e-10  # log units still to gain
 CELLS_AT_ONCE = 30_000  # more than this no longer fits in the processor's cache
-_SIGN = np.array([-1.0, 1.0])
 
 
 class Ratings(NamedTuple):
+    """Each response has criteria of its own. With several levels, that axis holds every level's responses in turn."""
+
     counts: np.ndarray  # [table, response, stimulus, rating], none of them 0
     reach: np.ndarray  # how far each mean lies on the response's side of the meta-criterion, for a meta-d' of 1
     precision: np.ndarray  # 1 / SD, [table, 1, stimulus, 1]
-
-    @classmethod
-    def of(cls, counts: np.ndarray, relative: np.ndarray, precision: np.ndarray, sides: slice = slice(None)) -> Self:
-        """`relative` is the criterion divided by d'."""
-        reach = _SIGN[sides, None] * (_SIGN / 2 - relative[:, None, None]) * precision[:, None]
-        return cls(counts[:, sides], reach, precision[:, None, :, None])
 
     def take(self, at: np.ndarray) -> "Ratings":
         return Ratings(*(part[at] for part in self))

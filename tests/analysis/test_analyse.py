@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from howsure.analysis import Settings, analyse, fit_model, read_dataset, write_result
+from howsure.analysis.design import Level
 from howsure.analysis.groups import between_levels
 from howsure.analysis.sdt import predict
 from howsure.trials import InputError
@@ -71,17 +72,20 @@ def test_groups_and_conditions_are_compared_as_scipy_does(within, test, fit, two
     first, second = two_choice_trials(12, 400, noise=0.1), two_choice_trials(12, 400, 1, noise=1.2)
     second["participant"] += "" if within else "x"
     result = fit(pd.concat([first.assign(level="low"), second.assign(level="high")]), by="level")
-    expected = test(*(rows["m_ratio"] for _, rows in result.participants.groupby("level")))
-    [row] = result.contrasts[result.contrasts["contrast"].str.startswith("m_ratio, level high minus low")].itertuples()
-    assert (row.t, row.df, row.p) == pytest.approx((expected.statistic, expected.df, expected.pvalue))
+    for measure in ("accuracy", "d_prime", "meta_d"):
+        expected = test(*(rows[measure] for _, rows in result.participants.groupby("level")))
+        rows = result.contrasts[result.contrasts["contrast"].str.startswith(f"{measure}, level high minus low")]
+        [row] = rows.itertuples()
+        assert (row.t, row.df, row.p) == pytest.approx((expected.statistic, expected.df, expected.pvalue))
     assert result.ratios["ci_high"].item() < 1
     assert set(result.conditions["by_level"]) == {"high", "low"}
 
 
 def test_holms_correction_holds_the_error_rate_over_pairs():
     rng = np.random.default_rng(0)
-    studies = ({level: pd.DataFrame({"m_ratio": rng.normal(size=12)}) for level in "abcd"} for _ in range(300))
-    assert 0.01 < np.mean([between_levels(levels, "x")["p_holm"].min() < 0.05 for levels in studies]) < 0.075
+    levels = [Level(("x",), (label,)) for label in "abcd"]
+    studies = ({level: pd.DataFrame({"m_ratio": rng.normal(size=12)}) for level in levels} for _ in range(300))
+    assert 0.01 < np.mean([between_levels(study)["p_holm"].min() < 0.05 for study in studies]) < 0.075
 
 
 def test_exclusions_come_from_a_file_and_each_has_its_reason(fit, two_choice_trials, tmp_path):

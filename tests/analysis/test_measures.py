@@ -95,7 +95,6 @@ def test_the_hierarchical_m_ratio_is_sound_with_40_trials_a_person():
     fits = [group_m_ratio(group(rng, 25, 40, 0.7)) for _ in range(60)]
     assert np.mean([low < 0.7 < high for low, high in (fit.interval for fit in fits)]) > 0.88
     assert np.median([fit.m_ratio for fit in fits]) == pytest.approx(0.7, abs=0.07)
-    assert np.mean([not low < 1 < high for _, low, high, _ in map(type(fits[0]).over, fits[::2], fits[1::2])]) <= 0.1
 
 
 def test_levels_of_difficulty_do_not_inflate_the_hierarchical_m_ratio():

@@ -15,9 +15,9 @@ from howsure.analysis.families import Family
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
 from howsure.analysis.neural.simulation import Patient, simulate_features, write_patients
 from howsure.analysis.planning import PlanSettings, plan_study, power, write_plan
-from howsure.analysis.sdt import ModelFit
+from howsure.analysis.sample import ratio_values
+from howsure.analysis.sdt import ModelFit, meta_d_within_levels
 from howsure.analysis.sdt.fitting import simulate
-from howsure.analysis.sensitivity import sensitivity
 from howsure.experiment.schedule import plan_digits
 from howsure.model import Recipe
 from howsure.model.parallel import workers
@@ -122,8 +122,10 @@ def test_the_m_ratios_power_is_that_of_other_simulations_and_5_percent_with_no_d
     counts = (
         simulate("ITGcm", typical | {"m": m}, np.full((4000, 2, 2), 100), seed) for seed, m in enumerate((0.8, 1))
     )
-    ratios = (sensitivity(each.sum(axis=1))["m_ratio"].to_numpy().reshape(10, -1) for each in counts)
-    assert found == pytest.approx(np.mean(ttest_rel(*ratios).pvalue < 0.05), abs=0.08)
+    fits = [meta_d_within_levels(each) for each in counts]
+    studies = [zip(fit.meta_d.reshape(-1, 10), fit.d_prime.reshape(-1, 10), strict=True) for fit in fits]
+    ratios = [[ratio_values(*study) for study in condition] for condition in studies]
+    assert found == pytest.approx(np.mean(ttest_rel(*ratios, axis=1).pvalue < 0.05), abs=0.08)
     assert null == pytest.approx(0.05, abs=0.03)
 
 

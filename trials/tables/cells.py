@@ -16,6 +16,7 @@ from .columns import key
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "[]", "<na>")
 DASHES = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?")  # blank, unless they turn out to be labels
+EMPTY = "(empty)"  # the level of the rows that are blank in a column of `by`
 _NUMBER = r"-?[0-9]{1,20}(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 _TRUTH = {"1": 1, "yes": 1, "y": 1, "correct": 1, "0": 0, "no": 0, "n": 0, "incorrect": 0, "wrong": 0, "error": 0}
 
@@ -64,6 +65,15 @@ def truth(column: pd.Series) -> pd.Series:
     """1, 0, or NaN for anything else."""
     at, distinct = column.factorize()
     return pd.Series(np.array([*(_TRUTH.get(code(cell), np.nan) for cell in distinct), np.nan])[at], column.index)
+
+
+def column_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """None, one name or several as a tuple, with each column once."""
+    names: dict[str, str] = {}
+    for name in [given] if isinstance(given, str) else given or ():
+        if name:
+            names.setdefault(key(name), name)
+    return tuple(names.values())
 
 
 def find_column(name: str, *tables: pd.DataFrame) -> pd.Series:

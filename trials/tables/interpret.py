@@ -12,13 +12,14 @@ from tqdm import tqdm
 
 from ..records import N_IMAGES
 from ..sections import DIFFICULTIES, INSTRUCTIONS, N_DIGITS
-from .cells import Cells, code, find_column, in_order, listed, number, relabel, truth
+from .cells import EMPTY, Cells, code, find_column, in_order, listed, number, relabel, truth
 from .choices import STRAY_SHARE, code_choices, strays
 from .columns import FLAGS, key
 from .loading import load, own_task, reasons_to_drop, stack
 from .mixtures import MixtureError, refuse_combined_scale
 from .ratings import code_ratings, off_scale
 from .reading import Reading, Scale
+from .strength import is_signed, with_strength
 from .times import seconds
 
 OTHER = "other"  # the task of trials that are not of howsure's own
@@ -48,11 +49,12 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
         table.task = task or ("digits" if _shows_digits(cells, reading) else OTHER)
         coded = _code_parts(cells, reading, table)
         cells = cells.keep(cells.text.index.isin(coded.index))
+        cells = with_strength(cells, coded["stimulus"], reading)
         table.trials, table.whole = _with_conditions(cells, coded, reading, table), cells.whole
         if len(contents) > 1:
             n_files = cells.places["file"].groupby(cells.text["participant"]).nunique()
-            if pooled := list(n_files.index[n_files > 1]):
-                table.notes.append(f"pooled over several files: participant {listed(pooled)}")
+            if repeated := list(n_files.index[n_files > 1]):
+                table.notes.append(f"in several files: participant {listed(repeated)}")
     used = [f"{role}={name}" for role, name in cells.names.items() if role in table.trials and role not in FLAGS]
     unused = [str(name) for name in cells.whole if name not in cells.names.values() and ".this" not in str(name)]
     lines = [f"columns {', '.join(used)}", *table.notes, *([f"not used: {listed(unused)}"] if unused else [])]
@@ -96,7 +98,10 @@ def _code_parts(cells: Cells, reading: Reading, table: Table) -> pd.DataFrame:
     except MixtureError:
         if not reading.by:
             raise
-    table.dropped, levels = dropped, relabel(find_column(reading.by, cells.whole, cells.text).fillna(""), code)
+    table.dropped = dropped
+    columns = [relabel(find_column(name, cells.whole, cells.text).fillna(""), code) for name in reading.by]
+    columns = [column.replace("", EMPTY) for column in columns]
+    levels = columns[0].str.cat(columns[1:], sep=", ") if len(columns) > 1 else columns[0]
     parts = [_code(cells.keep(levels == level), reading, table, level) for level in in_order(levels.unique())]
     return pd.concat(parts).sort_index()
 
@@ -118,8 +123,9 @@ def _code(cells: Cells, reading: Reading, table: Table, level: str) -> pd.DataFr
     choices, ratings = code_choices(cells, declared), code_ratings(cells, reading, table.task != OTHER)
     if not reading.ratings and len(choices.labels) == 2:
         refuse_combined_scale(cells, choices.response, ratings.confidence if ratings.given is None else ratings.given)
-    table.scales[level] = Scale(choices.labels, ratings.n_ratings, bool(choices.response.all()))
-    table.notes += [f"{reading.by}={level}: " * bool(level) + note for note in (choices.note, ratings.note)]
+    table.scales[level] = Scale(choices.labels, ratings.n_ratings, bool(choices.response.all()), ratings.binned)
+    prefix = f"{', '.join(reading.by)}={level}: " if level else ""
+    table.notes += [prefix + note for note in (choices.note, ratings.note)]
     coded = {
         "stimulus": choices.stimulus,
         "response": choices.response
@@ -152,6 +158,9 @@ def _with_conditions(cells: Cells, coded: pd.DataFrame, reading: Reading, table:
         if (usual := levels.isin([x for x in levels.unique() if x in DIFFICULTIES or np.isfinite(number(x))])).any():
             stray = ~usual & (levels.map(levels.value_counts(normalize=True)) < STRAY_SHARE)
             cells.refuse("difficulty", stray, "So rare a level looks like a slip. Correct it, or delete the row.")
+        if is_signed(levels, trials["stimulus"]):
+            trials["difficulty"] = relabel(levels, lambda level: code(abs(number(level))))
+            table.notes.append(f"the sign of {cells.names['difficulty']} gives the stimulus, so its size is the level")
     else:
         table.notes.append("no column for difficulty, so all trials count as one level (--column difficulty=NAME)")
     if "instruction" in text:
@@ -171,10 +180,6 @@ def _with_conditions(cells: Cells, coded: pd.DataFrame, reading: Reading, table:
         images = cells.numbers("image", remedy)
         cells.refuse("image", ~images.between(1, N_IMAGES) | (images % 1 != 0), remedy)
         trials["image"] = images.astype(np.int64)
-    if "task" in text and not reading.by and len(tasks := in_order(relabel(text["task"], code).dropna().unique())) > 1:
-        table.notes.append(
-            f"pooled over {cells.names['task']}: {listed(tasks)} (--by {cells.names['task']} parts them)"
-        )
     trials["simulated"] = False
     if "simulated" in text:
         cells.refuse("simulated", text["simulated"].notna() & (flag := truth(text["simulated"])).isna(), "Give 1 or 0.")

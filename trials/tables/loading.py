@@ -31,7 +31,7 @@ def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
     given = next((value for name, value in reading.select.items() if key(name) == "task"), reading.task)
     if wanted := {code(task) for task in ([given] if isinstance(given, str) else given or ())} & set(tasks.values()):
         return [path for path, task in tasks.items() if task in (*wanted, "")]
-    if len(named := sorted(set(tasks.values()) - {""})) > 1 and key(reading.by or "") != "task":
+    if len(named := sorted(set(tasks.values()) - {""})) > 1 and "task" not in map(key, reading.by):
         raise InputError(
             f"These files are of several tasks: {listed(named)}. "
             f"Fit each with --by task, or choose one with --select task={named[0]}."

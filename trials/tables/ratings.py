@@ -20,6 +20,7 @@ class Ratings(NamedTuple):
     confidence: np.ndarray
     given: np.ndarray | None  # the file's own numbers, where they differ
     note: str
+    binned: bool = False
 
 
 def off_scale(cells: Cells, declared: Sequence[str] | None) -> pd.Series:
@@ -140,7 +141,7 @@ def _binned(cells: Cells, values: np.ndarray, n_bins: int) -> Ratings:
     for rows in cells.text.groupby("participant").indices.values():
         bins[rows] = quantile_bins(values[rows], n_bins)
     note = f"ratings from {values.min():g} to {values.max():g}, in {n_bins} bins for each participant (--bins)"
-    return Ratings(n_bins, bins, values, note)
+    return Ratings(n_bins, bins, values, note, binned=True)
 
 
 def quantile_bins(values: np.ndarray, n_bins: int) -> np.ndarray:

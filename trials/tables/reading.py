@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..limits import MAX_POINTS
+from .cells import column_names
 from .columns import ROLES
 
 RT_UNITS = {"s": 1, "ms": 1000}
@@ -15,7 +16,7 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)  # a file's name for a role, or "none" to do without it
     task: str | None = None  # one of howsure's own
     select: Mapping[str, str | Sequence[str]] = field(default_factory=dict)  # keeps the rows with these values
-    by: str | None = None  # a column whose levels may each have codes of their own
+    by: Sequence[str] = ()  # a column, or several to be crossed, whose levels may each have codes of their own
     choices: Sequence[str] | None = None  # the options, in order
     ratings: Sequence[str] | None = None  # the scale from least to most sure, or one range such as "1..6"
     bins: int | None = None
@@ -24,6 +25,7 @@ class Reading:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "by", column_names(self.by))
         if unknown := {*self.columns, *self.recode} - set(ROLES):
             raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
         if self.bins is not None and not 2 <= self.bins <= MAX_POINTS:
@@ -37,6 +39,7 @@ class Scale:
     choices: tuple[str, ...]  # the labels of stimuli and responses 1, 2 and so on
     n_ratings: int
     responses_known: bool = True  # or only whether each was right, among more than two
+    binned: bool = False  # each person's ratings were put into bins of their own
 
     @property
     def n_choices(self) -> int:
