@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..trials.tables import Scale
 from ..trials.tables.cells import positions
+from ..trials.tables.mixtures import scales_differ
 from .counts import sorted_levels
 from .groups import CONTRAST_COLUMNS, t_test
 
@@ -26,14 +26,16 @@ _CONTRASTS = (
 )
 
 
-def in_own_units(trials: pd.DataFrame, scale: Scale | None = None) -> pd.DataFrame:
-    """The trials with `confidence` as the user's files give it, rather than as ratings counted from 1.
+def in_own_units(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials with `confidence` as the user's files give it, rather than as ratings counted from 1."""
+    return trials.assign(confidence=trials["given_confidence"]) if "given_confidence" in trials else trials
 
-    It is NaN if all that is known is its bin, as a mean of equal bins is the same for everyone.
-    """
-    if "given_confidence" in trials:
-        return trials.assign(confidence=trials["given_confidence"])
-    return trials.assign(confidence=np.nan) if scale and scale.binned else trials
+
+def units_differ(trials: pd.DataFrame) -> bool:
+    """Whether some people rated on another scale than others, so that a mean over them says nothing."""
+    if "given_confidence" not in trials or trials.empty:
+        return False
+    return scales_differ(trials["given_confidence"].to_numpy(), trials["participant"])
 
 
 def condition_means(trials: pd.DataFrame) -> pd.DataFrame:

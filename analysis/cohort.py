@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..trials.tables import Scale
-from .behaviour import condition_means, confidence_patterns, contrasts, in_own_units
+from .behaviour import condition_means, confidence_patterns, contrasts, in_own_units, units_differ
 from .counts import Tally
 from .groups import MIN_GROUP, summary
 from .model_fits import fit_models
@@ -46,7 +46,7 @@ def analyse_cohort(
     in_group = included & (left_out == "")
 
     basics = sensitivity(counts)
-    participants = _participants(in_own_units(trials, scale), tally.people, basics, excluded, left_out)
+    participants = _participants(in_own_units(trials), tally.people, basics, excluded, left_out)
     measures = measure_table(counts[included], basics[included].reset_index(drop=True), settings)
     measures.insert(0, "participant", people[included])
     kept = ~trials["participant"].isin(excluded).to_numpy()
@@ -54,12 +54,14 @@ def analyse_cohort(
     fitted, predicted = fit_models(trials, kept, tally, included, families, settings, fitter)
 
     values = _values(participants[in_group], measures, counts[in_group])
+    if units_differ(trials):
+        values = values.drop(columns="mean_confidence")
     ratio = None
     if len(values) >= MIN_GROUP and "m_ratio" in values and values["m_ratio"].notna().all():
         ratio = group_m_ratio(counts[in_group])
     own = fitted["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
     own.columns = [f"{model} {name}" for name, model in own.columns]
-    as_given = in_own_units(trials, scale)
+    as_given = in_own_units(trials)
     tables = {
         "participants": participants,
         "measures": measures,

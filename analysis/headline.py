@@ -49,5 +49,5 @@ def overlap_sentence(participants: pd.DataFrame, by: Sequence[str]) -> Iterator[
         verb = "is" if n_shared == 1 else "are"
         yield (
             f"{n_shared:,} of the {len(n_levels):,} participants {verb} in several levels of {' and '.join(by)}, "
-            "and the tests pair each with themselves."
+            "and the tests take each as one person."
         )

@@ -12,8 +12,9 @@ from ..model import Ensemble
 from ..model.parallel import one_blas_thread
 from ..trials import InputError
 from ..trials.dataset import Dataset
-from ..trials.tables import OTHER, Scale, code
+from ..trials.tables import OTHER, code
 from ..trials.tables.cells import listed
+from .behaviour import units_differ
 from .cohort import Cohort, analyse_cohort
 from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
@@ -24,7 +25,7 @@ from .groups import between_levels, between_ratios
 from .headline import measure_sentences, overlap_sentence, sample_sentences
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
-from .sample import MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVERSED_P
+from .sample import BELOW_CHANCE_P, MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVERSED_P
 from .sdt import hierarchy, n_choice
 from .sensitivity import MIN_D_PRIME
 from .settings import Settings
@@ -158,11 +159,14 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         scale = dataset.scale(dict(zip(level.factors, level.labels, strict=True)))
         scales.add(scale)
         cohorts[level] = analyse_cohort(rows, scale, families[scale], excluded, settings, fitter)
+    notes += dict.fromkeys(cohort.note for cohort in cohorts.values() if cohort.note)
     if factors:
         labels = [" and ".join(level.labels) for level in cohorts]
         notes.append(f"analysed apart for each {' and '.join(factors)}: {listed(labels)}")
-    notes += dict.fromkeys(cohort.note for cohort in cohorts.values() if cohort.note)
-    tables = _stack(cohorts, scales) if factors else cohorts[Level()].tables
+        one_scale = len({(scale.n_ratings, scale.binned) for scale in scales}) == 1 and not units_differ(trials)
+        tables = _stack(cohorts, one_scale)
+    else:
+        tables = cohorts[Level()].tables
     provenance = {
         "format": "howsure-result",
         "version": RESULT_VERSION,
@@ -176,7 +180,12 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "exclusion_rules": rules.model_dump() if rules else None,
         "excluded": excluded,
         "cut_offs": {"min_trials": MIN_TRIALS, "chance_p": CHANCE_P, "min_d_prime": MIN_D_PRIME},
-        "sample": {"min_trials": MIN_TRIALS_IN_GROUP, "min_errors": MIN_ERRORS, "reversed_p": REVERSED_P},
+        "sample": {
+            "min_trials": MIN_TRIALS_IN_GROUP,
+            "min_errors": MIN_ERRORS,
+            "reversed_p": REVERSED_P,
+            "below_chance_p": BELOW_CHANCE_P,
+        },
         "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE, "min_difference": MIN_DIFFERENCE},
         "sdt": {
             "padding": None if settings.sdt_lapse else "1/(2K) in each cell",
@@ -207,15 +216,15 @@ def _held_out(dataset: Dataset, name: str, value: str) -> pd.Series:
     return rows
 
 
-def _stack(cohorts: dict[Level, Cohort], scales: set[Scale]) -> dict[str, Any]:
-    """The levels' tables one under another, with the tests between them. `scales` are those that the levels have."""
+def _stack(cohorts: dict[Level, Cohort], one_scale: bool) -> dict[str, Any]:
+    """The levels' tables one under another, with the tests between them."""
     parts: dict[str, dict[Level, pd.DataFrame]] = {}
     for level, cohort in cohorts.items():
         for name, table in cohort.tables.items():
             parts.setdefault(name, {})[level] = table
     values = {level: cohort.values for level, cohort in cohorts.items()}
-    if len({(scale.n_ratings, scale.binned) for scale in scales}) > 1:  # means in different units cannot be compared
-        values = {level: table.drop(columns="mean_confidence") for level, table in values.items()}
+    if not one_scale:  # means in different units cannot be compared
+        values = {level: table.drop(columns="mean_confidence", errors="ignore") for level, table in values.items()}
     tests = [between_levels(values)]
     for level, table in parts.pop("contrasts").items():
         if len(table):

@@ -18,6 +18,7 @@ from .sensitivity import MIN_D_PRIME
 MIN_TRIALS_IN_GROUP = 20
 MIN_ERRORS = 4  # of the median person. With fewer, the padding decides a group's meta-d'
 REVERSED_P = 0.025  # one-sided
+BELOW_CHANCE_P = 0.001  # over a whole group. It is strict, as leaving out unlucky guessers would raise the mean d'
 REVERSED = "confidence runs against accuracy"
 BELOW_CHANCE = "accuracy is below chance, as if the response keys were swapped"
 _CLEAR_Z = 2  # a median person beyond this shows which way the group uses the scale
@@ -61,8 +62,7 @@ def reasons_left_out(counts: np.ndarray) -> np.ndarray:
         reasons[~usable_levels(counts).any(axis=1)] = "no level of difficulty has both stimuli"
     reasons[counts.any(axis=(1, 2, 3)).sum(axis=1) < 2] = "only one rating was used"
     n_correct, n_trials = _accuracy_counts(counts)
-    # Far below: guessing should not get one person in a hundred groups left out.
-    reasons[bdtr(n_correct, n_trials, 1 / counts.shape[2]) * len(counts) < CHANCE_P] = BELOW_CHANCE
+    reasons[bdtr(n_correct, n_trials, 1 / counts.shape[2]) * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
     reasons[n_trials < MIN_TRIALS_IN_GROUP] = f"fewer than {MIN_TRIALS_IN_GROUP} trials"
     others = np.flatnonzero(reasons == "")
     reasons[others[runs_against_accuracy(counts[others])]] = REVERSED

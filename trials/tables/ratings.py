@@ -53,7 +53,7 @@ def code_ratings(cells: Cells, reading: Reading, own_task: bool) -> Ratings:
     if reading.bins or len(used) > MAX_DISCRETE:
         binned = _binned(cells, values, reading.bins or USUAL_RATINGS)
         if not ends and scales_differ(values, cells.text["participant"]):
-            return binned._replace(given=None, note=f"participants have different rating scales; {binned.note}")
+            return binned._replace(note=f"participants have different rating scales; {binned.note}")
         if not ends:
             _refuse_outliers(cells, values)
         return binned
