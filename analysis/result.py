@@ -77,11 +77,11 @@ class Result:
     @property
     def unfitted(self) -> dict[str, str]:
         """The reason for each participant whose data cannot support a fit."""
-        return {
-            participant + f" ({title})" * bool(title): note
-            for title, part in self.levels()
-            for participant, note in part.fits.loc[part.fits["aic"].isna(), ["participant", "note"]].to_numpy()
-        }
+        reasons = {}
+        for title, part in self.levels():
+            for participant, note in part.fits.loc[part.fits["aic"].isna(), ["participant", "note"]].to_numpy():
+                reasons[f"{participant} ({title})" if title else participant] = note
+        return reasons
 
     @property
     def verdict(self) -> str:

@@ -58,11 +58,15 @@ def _accuracy_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def reasons_left_out(counts: np.ndarray) -> np.ndarray:
     """For each person of counts[person, level, stimulus, response, rating], why they are not in the sample, or ""."""
     reasons = np.full(len(counts), "", object)
-    if counts.shape[2] == 2:
-        reasons[~usable_levels(counts).any(axis=1)] = "no level of difficulty has both stimuli"
-    reasons[counts.any(axis=(1, 2, 3)).sum(axis=1) < 2] = "only one rating was used"
     n_correct, n_trials = _accuracy_counts(counts)
-    reasons[bdtr(n_correct, n_trials, 1 / counts.shape[2]) * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
+    lacking = {"only one rating was used": counts.any(axis=(1, 2, 3)).sum(axis=1) < 2}
+    if counts.shape[2] == 2:
+        lacking["no level of difficulty has both stimuli"] = ~usable_levels(counts).any(axis=1)
+    for reason, people in lacking.items():
+        if not people.all():  # or it is the design, as with `--by stimulus`, and accuracy and confidence still count
+            reasons[people] = reason
+    if n_correct.any():  # likewise, with `--by correct`
+        reasons[bdtr(n_correct, n_trials, 1 / counts.shape[2]) * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
     reasons[n_trials < MIN_TRIALS_IN_GROUP] = f"fewer than {MIN_TRIALS_IN_GROUP} trials"
     others = np.flatnonzero(reasons == "")
     reasons[others[runs_against_accuracy(counts[others])]] = REVERSED

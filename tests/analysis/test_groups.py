@@ -59,6 +59,21 @@ def test_one_sample_stands_behind_the_headline_the_means_and_the_tests(fit):
     )
 
 
+@pytest.mark.parametrize("by", ["stimulus", "correct"])
+def test_confidence_is_compared_between_levels_that_can_have_no_meta_d(by, fit):
+    result = fit(people(n_people=4, n_trials=200), by=by)
+    assert contrast(result, "mean_confidence").n_first == 4
+    assert "m_ratio" not in set(result.group["measure"])
+
+
+def test_people_on_different_scales_keep_their_own_means_and_have_none_in_common(fit):
+    trials = people(n_people=4)
+    slider = 20 * trials["confidence"] + np.random.default_rng(0).uniform(0, 19, 400)
+    result = fit(trials.assign(confidence=slider.where(trials.index < 200, slider / 100)))
+    assert list(result.participants["mean_confidence"] > 1) == [True, True, False, False]
+    assert "mean_confidence" not in set(result.group["measure"])
+
+
 def test_a_group_at_chance_has_no_m_ratio(fit):
     assert not fit(people(0.01)).group["measure"].str.contains("m_ratio$").any()
 
