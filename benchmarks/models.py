@@ -86,7 +86,7 @@ def optimum() -> None:
             for at, extra in enumerate(model.extras.values(), -len(model.extras)):
                 size = scattered.shape[:2]
                 scattered[..., at] = (
-                    rng.uniform(0, extra.upper, size) if extra.upper < 2 else rng.lognormal(-0.5, 1.2, size)
+                    rng.uniform(extra.lower, extra.upper, size) if extra.upper < 2 else rng.lognormal(-0.5, 1.2, size)
                 )
             gap = search(model, counts, lapse, scattered)[1] - search(model, counts, lapse)[1]
             gaps += list(gap)

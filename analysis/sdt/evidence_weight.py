@@ -18,6 +18,7 @@ MAX_RATINGS = 6  # a finer scale is merged into this many, which loses little an
 DESIGN_P = 0.005  # at this level d' must differ between levels, and correct choices must be rated above errors
 MIN_LEVEL_VARIANCE = 2  # d' must vary between levels by this many times the variance of its errors
 CHECK_P = 0.025  # at this level a sign that the ratings do not come from two channels counts
+POSTERIOR_P = 0.05  # the share of studies in which observers of the posterior odds may pass for others
 # Habits that the model lacks, such as unequal variances, move the weight however many trials there are. The interval
 # allows for an error of this SD, which is ours.
 MODEL_ERROR_SD = 0.06
@@ -44,6 +45,7 @@ class EvidenceWeight:
         reason: Why there is no estimate, as a clause, or "" if there is one.
         scaled_by_level: Whether the evidence is scaled up at the easier levels before it is rated. An observer who
             knows the level does that to get the posterior odds, and no weight does.
+        posterior_excluded: Whether there is reliably less of that scaling than the posterior odds would give.
         beats_one_channel: Whether the ratings follow the evidence more closely than the chosen channel alone could.
     """
 
@@ -53,6 +55,7 @@ class EvidenceWeight:
     ci_high: float = np.nan
     reason: str = ""
     scaled_by_level: bool = False
+    posterior_excluded: bool = False
     beats_one_channel: bool = False
 
 
@@ -87,6 +90,7 @@ def evidence_weight(counts: ArrayLike) -> EvidenceWeight:
         ci_low=_as_weight(highest),
         ci_high=_as_weight(lowest),
         scaled_by_level=bool(fit.scaling_z > -ndtri(CHECK_P)),
+        posterior_excluded=bool(fit.scaling_z - fit.posterior_z < ndtri(POSTERIOR_P)),
         beats_one_channel=_beats_one_channel(fit),
     )
 

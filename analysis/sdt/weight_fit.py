@@ -41,6 +41,9 @@ _SETTINGS = {
 START, LOWEST, HIGHEST, LONGEST_STEP, PRIOR_SD, PRIOR_MEAN = np.transpose([_SETTINGS[name] for name in Shared._fields])
 MAX_RHO = 0.95  # nearer to 1, the model is far from linear in rho
 MAX_D = 8
+# The model made linear overstates how plainly scaling by d shows, as the fit bends to take some of it up. Simulated
+# observers of the posterior give about this share of the predicted z, with two or three levels and two or four ratings.
+SCALING_SEEN = 0.6
 MAX_ROUNDS = 30
 TOLERANCE = 0.002  # log units that a round must gain, for each person
 RIDGE = 1e-3  # information that every own parameter is given, so that an unused level or rating leaves a solution
@@ -58,6 +61,7 @@ class WeightFit:
         influence: How far each person's trials pull `sum_ratio` from its estimate, [person].
         influence_variance: The variance that the sampling of trials alone would give each pull, [person].
         scaling_z: The score test of whether the evidence is scaled up at the easier levels before it is rated.
+        posterior_z: The `scaling_z` to be expected of people who scale it by d', as the posterior odds do.
     """
 
     estimates: np.ndarray
@@ -65,6 +69,7 @@ class WeightFit:
     influence: np.ndarray
     influence_variance: np.ndarray
     scaling_z: float
+    posterior_z: float
 
 
 class _Regression(NamedTuple):
@@ -219,11 +224,14 @@ def _last_step(
     scaling_score = regression.score[:, -1].sum() - mixed @ step
     scaling_variance = regression.information[:, -1, -1].sum() - mixed @ covariance @ mixed
 
+    scaling_sd = float(np.sqrt(max(scaling_variance, RIDGE)))
+
     to_ratio = covariance[0]
     return WeightFit(
         estimates=np.append(shared + step, mean_rho),
         covariance=whole_covariance,
         influence=(scores - informations @ step) @ to_ratio,
         influence_variance=informations @ to_ratio @ to_ratio,
-        scaling_z=float(scaling_score / np.sqrt(max(scaling_variance, RIDGE))),
+        scaling_z=float(scaling_score / scaling_sd),
+        posterior_z=SCALING_SEEN * scaling_sd,
     )

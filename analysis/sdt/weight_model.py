@@ -21,6 +21,7 @@ from .jets import density
 from .model import SIGN
 from .tails import bivariate_normal
 
+MIN_USUAL_D = 0.5  # below this, a person's d' is too uncertain to divide by
 RESPONSE = SIGN.reshape(2, 1)
 AGREEMENT = SIGN.reshape(2, 1, 1) * RESPONSE  # [stimulus, response, 1]: 1 for a correct response and -1 for an error
 
@@ -42,7 +43,7 @@ class Prediction(NamedTuple):
     probabilities: np.ndarray
     by_own: np.ndarray
     by_shared: np.ndarray
-    by_scaling: np.ndarray  # [person, cell]: if the evidence were scaled up as d rises. That is tested, never fitted
+    by_scaling: np.ndarray  # [person, cell]: if the evidence were scaled by d. That is tested, and never fitted
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class WeightModel:
         rho_by_own = scale / length**3
         rho_by_uneven = -place * rho * (1 - rho**2)
 
-        strength = (d - self.usual_d.reshape(n_people, 1, 1, 1, 1)) / 2
+        usual_d = self.usual_d.reshape(n_people, 1, 1, 1, 1)
+        strength = (d - usual_d) / 2
         signal = AGREEMENT * d / 2 + shared.sum_ratio * strength
         slope = rho * (1 + shared.later_evidence)
         a = AGREEMENT * d / 2 - RESPONSE * c
@@ -118,12 +120,15 @@ class WeightModel:
         ]
         # Scaling the evidence up drowns the noise, and draws the criteria together in SDs of the rated variable.
         from_middle = criteria - criteria.mean(axis=-1, keepdims=True)
-        above_by_log_scale = total_by_rho * rho * (1 - rho**2) + above_by_mean * rho**2 * from_middle
+        evidence_by_rho = above_by_rho + above_by_mean * (1 + shared.later_evidence) * AGREEMENT * d / 2
+        above_by_log_scale = evidence_by_rho * rho * (1 - rho**2) + above_by_mean * rho**2 * from_middle
+        # The posterior odds scale it by d, so that the scale's log rises by about (d - usual d) / usual d.
+        log_scale = 2 * strength / usual_d.clip(MIN_USUAL_D)
         return Prediction(
             probabilities=with_slips(meant).reshape(n_people, -1),
             by_own=_as_columns([*by_levels, by_c, *by_criteria, by_rho]),
             by_shared=_as_columns(by_shared),
-            by_scaling=change(above_by_log_scale * strength).reshape(n_people, -1),
+            by_scaling=change(above_by_log_scale * log_scale).reshape(n_people, -1),
         )
 
 

@@ -20,9 +20,8 @@ _OR_KNOWS_THE_LEVEL = (
 def evidence_rule_verdict(estimate: EvidenceWeight) -> Verdict:
     """Decide between the two rules.
 
-    A rule is rejected if its weight lies outside the 95% interval. It is named if the interval holds its weight and
-    excludes 0.5, because a weight midway between the rules must not pass for either. The congruent rule's interval
-    must exclude -0.5 too, since ratings that mostly follow the stimulus's strength give weights down there.
+    A rule is rejected if its weight lies outside the 95% interval. The rule that remains is named only if the data
+    also exclude the accounts that could pass for it, such as a weight midway between the rules.
 
     Args:
         estimate: The group's weight, from `evidence_weight`.
@@ -57,23 +56,30 @@ def evidence_rule_verdict(estimate: EvidenceWeight) -> Verdict:
         conclusion = "The data cannot tell the two rules apart."
     elif not remaining:
         conclusion = "Neither rule fits."
-    elif estimate.ci_low <= MIDWAY <= estimate.ci_high:
-        conclusion = (
-            f"This rules out {_IN_WORDS[rejected[0]]}, "
-            f"but cannot tell {_IN_WORDS[remaining[0]]} from a weight midway between the rules."
-        )
-    elif estimate.ci_low <= FAR_BELOW:
-        conclusion = (
-            f"This rules out {_IN_WORDS['balance']}, "
-            f"but cannot tell {_IN_WORDS['congruent']} from ratings that mostly follow the stimulus's strength."
-        )
     else:
-        winner = remaining[0]
-        conclusion = f"The ratings agree with {_IN_WORDS[winner]}, and not with {_IN_WORDS[rejected[0]]}."
+        rival = _rival_left(remaining[0], estimate)
+        if rival:
+            conclusion = (
+                f"This rules out {_IN_WORDS[rejected[0]]}, but cannot tell {_IN_WORDS[remaining[0]]} from {rival}."
+            )
+        else:
+            winner = remaining[0]
+            conclusion = f"The ratings agree with {_IN_WORDS[winner]}, and not with {_IN_WORDS[rejected[0]]}."
     reason = f"{found} {conclusion}"
     if below_balance:
         reason += f" {_OR_KNOWS_THE_LEVEL}"
     return Verdict(question=QUESTION, reason=reason, winner=winner, tied=() if winner else remaining, rejected=rejected)
+
+
+def _rival_left(rule: str, estimate: EvidenceWeight) -> str:
+    """Another account that these data cannot tell from the one remaining rule, in words, or "" if there is none."""
+    if estimate.ci_low <= MIDWAY <= estimate.ci_high:
+        return "a weight midway between the rules"
+    if estimate.ci_low <= FAR_BELOW:
+        return "ratings that mostly follow the stimulus's strength"
+    if rule == "congruent" and not estimate.posterior_excluded:
+        return "the probability of being right, as judged by people who know how easy each trial is"
+    return ""
 
 
 def _sign_of_knowing_the_level(estimate: EvidenceWeight) -> str:

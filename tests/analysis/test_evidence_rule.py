@@ -5,7 +5,7 @@ import pytest
 from calibration import misses
 from scipy.stats import multivariate_normal
 from studies import evidence_rule, habits
-from studies.evidence_rule import USUAL, Observer
+from studies.evidence_rule import FACES, USUAL, Observer
 from studies.scenario import WRONG
 
 from howsure.analysis.sdt import predict, simulate
@@ -73,6 +73,12 @@ def test_other_habits_do_not_cost_people_their_rule(observer):
     assert not misses(n_studies_that("true rule rejected", observer, n_studies=30), 30, WRONG)
 
 
+def test_noisy_observers_of_the_posterior_do_not_pass_for_the_congruent_rule_with_two_ratings():
+    bayesian = Observer(1, habits.noisy, knows_level=True)
+    n_named = sum(evidence_rule.study(bayesian, FACES, seed)["a rule named"] for seed in range(40))
+    assert not misses(n_named, 40, WRONG)
+
+
 def test_people_who_differ_widen_the_interval():
     alike = evidence_weight(group(12, 2000, weight=0.5))
     mixed = evidence_weight(np.concatenate([group(6, 2000, weight=0), group(6, 2000, weight=1)]))
@@ -135,7 +141,8 @@ def test_unused_levels_and_ratings_hardly_change_the_weight():
 )
 def test_the_verdict_follows_the_interval(interval, winner, tied, rejected):
     low, high = interval
-    verdict = evidence_rule_verdict(EvidenceWeight(n=9, weight=(low + high) / 2, ci_low=low, ci_high=high))
+    estimate = EvidenceWeight(n=9, weight=(low + high) / 2, ci_low=low, ci_high=high, posterior_excluded=True)
+    verdict = evidence_rule_verdict(estimate)
     assert (verdict.winner, verdict.tied, verdict.rejected) == (winner, tied, rejected)
     assert f"(95% interval {low:.2f} to {high:.2f}, 9 people)" in verdict.reason
     assert ("can give the same data" in verdict.reason) == (high < 1)
