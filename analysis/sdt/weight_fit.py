@@ -42,7 +42,7 @@ START, LOWEST, HIGHEST, LONGEST_STEP, PRIOR_SD, PRIOR_MEAN = np.transpose([_SETT
 MAX_RHO = 0.95  # nearer to 1, the model is far from linear in rho
 MAX_D = 8
 # The model made linear overstates how plainly scaling by d shows, as the fit bends to take some of it up. Simulated
-# observers of the posterior give about this share of the predicted z, with two or three levels and two or four ratings.
+# noisy observers of the posterior give about this share of the predicted z, with 2 or 3 levels and 2 or 4 ratings.
 SCALING_SEEN = 0.6
 MAX_ROUNDS = 30
 TOLERANCE = 0.002  # log units that a round must gain, for each person

@@ -46,8 +46,8 @@ def evidence_rule_verdict(estimate: EvidenceWeight) -> Verdict:
     misfit = _sign_of_knowing_the_level(estimate) if below_balance else ""
     if misfit:
         reason = (
-            f"{found} But {misfit}, which two channels alone do not explain. People who allow for how easy a trial is "
-            "get a low weight under either rule, so neither is named or rejected."
+            f"{found} But {misfit}. People who allow for how easy a trial is show this, "
+            "and get a low weight under either rule, so neither rule is named or rejected."
         )
         return Verdict(question=QUESTION, reason=reason, tied=tuple(RULE_WEIGHTS))
 
