@@ -3,7 +3,7 @@
 Usage: python benchmarks/published_network.py FOLDER [--device cuda] [--instances 60] [--epochs 3] [--batch-size 128]
 
 FOLDER gets the weights, 226 MB an instance, and the tables. Run it again to go on after an interruption.
-For comparison, --shipped fits the shipped ensemble instead.
+Without a GPU, give --device cpu and either --architecture compact, or --shipped to fit the shipped ensemble.
 """
 
 import argparse
@@ -32,6 +32,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--architecture", choices=["alexnet", "compact"], default="alexnet")
     parser.add_argument("--instances", type=int, default=60)
     parser.add_argument("--epochs", type=int, default=recipe.epochs, help="The authors' notebook has 15.")
     parser.add_argument("--batch-size", type=int, default=recipe.batch_size, help="The authors' notebook has 500.")
@@ -55,9 +56,11 @@ def measured(title: str, device: torch.device) -> Iterator[None]:
 
 
 def train(options: argparse.Namespace) -> Ensemble:
-    recipe = replace(recipe_for("alexnet", "published"), epochs=options.epochs, batch_size=options.batch_size)
+    recipe = recipe_for(options.architecture, "published")
+    recipe = replace(recipe, epochs=options.epochs, batch_size=options.batch_size)
     folder = options.folder / "weights"
-    for instance in train_ensemble(folder, range(options.instances), recipe, "alexnet", device=options.device):
+    seeds = range(options.instances)
+    for instance in train_ensemble(folder, seeds, recipe, options.architecture, device=options.device):
         print(f"Seed {instance.seed}: {instance.accuracy:.1%} correct on clean test digits", flush=True)
     return Ensemble.load(folder)
 
