@@ -1,4 +1,4 @@
-"""Decoding: the verdict's error rates, the permutation test's, speed beside MNE, a large patient, and real EEG.
+"""Decoding: the verdict beside the paper's tests, the permutation test's errors, speed, a large patient, real EEG.
 
 Usage: python benchmarks/neural.py rules [COHORTS SHARED GAIN] | null [RUNS] | speed | patient | muse [SECONDS]
 """
@@ -45,7 +45,6 @@ def _cohort(rule: str, shared: float, gain: float, seed: int) -> dict[str, objec
     return {
         "truth": rule,
         "peak": result.tables["decoding"].query("target == 'decision'").groupby("participant")["auc"].max().mean(),
-        "caveat": "general signal" in result.verdict,
         "verdict": result.rule,
         "choice probability": "balance" if rules["p"] < 0.05 and rules["value"] > 0 else tied,
         "forward model": "congruent" if ceiling["p"] < 0.05 and ceiling["value"] > 0 else "balance",
@@ -58,8 +57,8 @@ def rules(n_cohorts: float = 200, shared: float = 0.2, gain: float = 0.14) -> No
     seeds = [range(first + k * int(n_cohorts), first + (k + 1) * int(n_cohorts)) for k in range(2)]
     rows = [spread(partial(_cohort, r, shared, gain), own, r, long=True) for r, own in zip(RULES, seeds, strict=True)]
     table = pd.DataFrame(row for part in rows for row in part)
-    print(f"Peak Decision AUC {table['peak'].min():.2f} to {table['peak'].max():.2f}; caveats {table['caveat'].sum()}")
-    calls = table.drop(columns=["peak", "caveat"]).melt("truth", var_name="test", value_name="call")
+    print(f"Peak Decision AUC {table['peak'].min():.2f} to {table['peak'].max():.2f}")
+    calls = table.drop(columns="peak").melt("truth", var_name="test", value_name="call")
     print(pd.crosstab([calls["test"], calls["truth"]], calls["call"], normalize="index").round(3).to_string())
 
 

@@ -105,15 +105,16 @@ def print_decoded(result: "Decoded") -> None:
     for row in result.summary().to_dict("records"):
         onset = f", above chance from {row['onset']:.2f} s" if row["onset"] >= 0 else ""
         print(f"{row['target'].capitalize()}: whole-epoch AUC {row['auc']:.3f}, peak {row['peak_auc']:.3f}{onset}")
-    print("Simulated data. " * result.provenance["simulated"] + result.verdict)
+    prefix = "Simulated data. " if result.provenance["simulated"] else ""
+    print(prefix + result.verdict)
 
 
 def patients(
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, for `howsure decode DIR`.")],
     rule: Annotated[str, Option(metavar="congruent|balance", help="That their confidence follows.")] = "congruent",
-    number: Annotated[int, Option(min=1, max=99, metavar="N", help="Of patients.")] = 6,
-    trials: Annotated[int, Option(min=20, max=2000, metavar="N", help="Of each.")] = 400,
-    channels: Annotated[int, Option(metavar="N", help="Of each.")] = 32,
+    number: Annotated[int, Option(min=1, max=99, metavar="N", help="Number of patients.")] = 6,
+    trials: Annotated[int, Option(min=20, max=2000, metavar="N", help="Number of trials for each patient.")] = 400,
+    channels: Annotated[int, Option(metavar="N", help="Number of channels for each patient.")] = 32,
     rate: Annotated[float, Option(metavar="HZ", help="Samples a second.")] = 500,
     seed: Annotated[int, Option(min=0, metavar="N", help="Of the trials and the signals.")] = 0,
 ) -> None:

@@ -40,6 +40,8 @@ class NeuralMonitor(LiveDecoder):
         self.finish()
         if not (recording := self.recording()):
             raise InputError("No trial had neural samples to go with it. Check the stream's time stamps and --events.")
-        print_decoded(result := decode([recording], self._settings))
+        result = decode([recording], self._settings)
+        self.show_final(result.neural_rule)
+        print_decoded(result)
         if self._out:
             print(f"Decoding report: {write_decoded(result, self._out)}")

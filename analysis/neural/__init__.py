@@ -1,7 +1,7 @@
 """The neural analysis of Peters et al. 2017. docs/decoding.md has the method.
 
 `recordings` cuts trials out of files and `live` out of a stream. Both pass each through `filters`, and `features`,
-`decoding` and `rules` then make the same numbers of either.
+`decoding`, `rules` and `effects` then make the same numbers of either. `verdicts.neural_rule` judges the effects.
 """
 
 from ...trials import InputError

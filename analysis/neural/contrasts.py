@@ -4,20 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.stats import f_oneway
 
 from ..groups import t_test
-from .rules import group_tests
+from ..verdicts.neural_rule import EFFECTS, group_tests
 
 Row = tuple[str, str, str, float, float, float, float, float]
 COLUMNS = ["analysis", "contrast", "statistic", "value", "df", "df_error", "p", "difference"]
-_EFFECTS = {
-    "chosen": "evidence for the choice",
-    "unchosen": "evidence against the choice",
-    "sum": "the sum of both, less half of the background (0 under the balance rule)",
-    "specific": "that sum, less all of the background (0 for a general signal)",
-    "excess": "that against the choice, beyond what goes with that for it (0 or more under the congruent rule)",
-}
+# The paper reads some tests as telling the rules apart. But shared noise and rating noise move them under either
+# rule, so they have an analysis of their own, which the report does not show.
+PAPER = "paper"
 
 
 def contrasts(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -65,48 +60,49 @@ def _behaviour(cells: pd.DataFrame) -> Iterator[Row]:
 
 
 def _lobes(contributions: pd.DataFrame) -> Iterator[Row]:
-    """Over electrodes, as in the paper."""
-    means = contributions[contributions["lobe"] != ""].groupby(
-        ["target", "lobe", "participant", "electrode"], sort=False
-    )
-    for target, rows in means["index"].mean().groupby("target", sort=False):
-        lobes = [values for _, values in rows.groupby("lobe")]
-        if 1 < len(lobes) < len(rows):
-            f, p = f_oneway(*lobes)
-            yield (
-                "lobes",
-                f"contribution to {target} by lobe",
-                "F",
-                f,
-                len(lobes) - 1,
-                len(rows) - len(lobes),
-                p,
-                np.nan,
-            )
+    """Whether the lobes differ, by an ANOVA of each participant's mean in each lobe that they have electrodes in.
+
+    The paper counts each electrode as a case. But neighbouring electrodes share their signal and their noise, so that
+    test finds differences where there are none.
+    """
+    from statsmodels.formula.api import ols  # slow to import
+
+    placed = contributions[contributions["lobe"] != ""]
+    means = placed.groupby(["target", "participant", "lobe"], sort=False)["index"].mean().reset_index(name="value")
+    for target, rows in means.groupby("target", sort=False):
+        n_lobes = rows.groupby("participant")["lobe"].transform("size")
+        rows = rows[n_lobes > 1]
+        if rows["participant"].nunique() < 2:
+            continue
+        without_lobes = ols("value ~ C(participant)", rows).fit()
+        with_lobes = ols("value ~ C(participant) + C(lobe)", rows).fit()
+        if with_lobes.df_resid > 0:
+            f, p, df = with_lobes.compare_f_test(without_lobes)
+            yield "lobes", f"contribution to {target} by lobe", "F", f, df, with_lobes.df_resid, p, np.nan
 
 
 def _rules(table: pd.DataFrame) -> Iterator[Row]:
-    yield from _anova("choice probability", table, "cp", ["behaviour", "rule"])
+    yield from _anova(PAPER, table, "cp", ["behaviour", "rule"])
     for behaviour, rows in table.groupby("behaviour", sort=False):
         cp = rows.pivot(index="participant", columns="rule", values="cp")
-        yield from _paired(
-            "choice probability", f"{behaviour}, balance minus congruent", cp["balance"], cp["congruent"]
-        )
+        yield from _paired(PAPER, f"{behaviour}, balance minus congruent", cp["balance"], cp["congruent"])
         for rule in cp:
             yield from _paired("choice probability", f"{behaviour}, {rule} minus 0.5", cp[rule], 0.5)
 
 
 def _effects(effects: pd.DataFrame) -> Iterator[Row]:
     for name, test in group_tests(effects).items():
-        kind, df = ("t", test.df) if np.isfinite(test.df) else ("z", np.nan)
-        contrast, p = f"high minus low confidence, {_EFFECTS[name]}", 2 * min(test.p_above, 1 - test.p_above)
-        yield "verdict", contrast, kind, test.statistic, df, np.nan, p, test.effect
+        p = 2 * min(test.p_above, test.p_below)
+        if np.isfinite(test.df):
+            yield "verdict", EFFECTS[name], "t", test.statistic, test.df, np.nan, p, test.effect
+        else:
+            yield "verdict", EFFECTS[name], "z", test.statistic, np.nan, np.nan, p, test.effect
 
 
 def _ceilings(forward: pd.DataFrame) -> Iterator[Row]:
     means = forward[forward["time"] >= 0].groupby("participant").mean()
     for name in ("accuracy", "confidence"):
-        yield from _paired("forward model", f"{name}, ceiling minus observed", means[f"{name}_ceiling"], means[name])
+        yield from _paired(PAPER, f"{name}, ceiling minus observed", means[f"{name}_ceiling"], means[name])
 
 
 def _lag(table: pd.DataFrame) -> Iterator[Row]:

@@ -11,12 +11,12 @@ from ..figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH, panel
 from .contrasts import pooled
 from .decoding import smoothed
 from .participant import MAP_BIN, SIGNIFICANT
-from .rules import EFFECTS
 
 Tables = Mapping[str, pd.DataFrame]
 COLOURS = {"stimulus": "0.35", "decision": BLUE, "confidence": ORANGE, "accuracy": GREEN}
 COLOURS |= {"balance": GREEN, "congruent": PURPLE, "low": "0.65", "high": ORANGE}
 _LOBE_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "0.4", "#E69F00", "#56B4E9", "#CC79A7")
+SHOWN_EFFECTS = ["chosen", "unchosen", "sum", "excess"]  # those that are on one scale
 TIME = "Time from onset (s)"
 
 
@@ -84,7 +84,8 @@ def draw_decoding(axes: Axes, decoding: pd.DataFrame) -> None:
         share = (rows["p_corrected"] <= SIGNIFICANT).groupby(rows["time"]).mean()
         if len(share := share[share > 0]):
             height = np.full(len(share), min(low, 0.48) - 0.025 - 0.012 * n)
-            axes.scatter(share.index, height, 14, COLOURS[str(target)], "s", alpha=share.to_numpy(), linewidths=0)  # pyright: ignore
+            colour = COLOURS[str(target)]
+            axes.scatter(share.index, height, s=14, c=colour, marker="s", alpha=share.to_numpy(), linewidths=0)  # pyright: ignore
     _guides(axes)
     axes.set_ylabel("AUC")
 
@@ -158,7 +159,7 @@ def _choice_probability(tables: Tables) -> Figure:
 def _rules(tables: Tables) -> Figure:
     figure, [[effects, observers]] = _panels(2, 3.1, width_ratios=(1.4, 1))
     values = tables["rules"].assign(kind="").set_index(["evidence", "kind", "participant"])["effect"].sort_index()
-    _bars(effects, values, list(EFFECTS), [""])
+    _bars(effects, values, SHOWN_EFFECTS, [""])
     effects.set(ylabel="High minus low confidence (SDs)", title="Evidence")
     for name, rule in (("ideal", "balance"), ("heuristic", "congruent")):
         _course(observers, tables["observers"], name, name, COLOURS[rule], smooth=True)

@@ -19,7 +19,8 @@ from ...trials.receiver import CONNECT_TIME, GONE, SILENCE_TIME, Offer
 from ...trials.tables.cells import listed
 from ..figures.frame import as_svg
 from ..templates import template
-from . import rules
+from ..verdicts import Verdict
+from ..verdicts.neural_rule import neural_rule
 from .continuous import NO_SAMPLES
 from .decoding import Course, Design
 from .features import Recording, extract
@@ -45,18 +46,22 @@ def running_tables(recording: Recording, settings: DecodeSettings) -> tuple[dict
     return dict(core_tables(features, design, Course.of(features.values, design, settings.cost))), len(features.trials)
 
 
+def _interim_verdict(tables: dict[str, pd.DataFrame], participant: str) -> Verdict | None:
+    if "rules" not in tables:
+        return None
+    return neural_rule(tables["rules"].assign(participant=participant), interim=True)
+
+
 @dataclass(frozen=True)
 class Curves:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     n_trials: int = 0
+    verdict: Verdict | None = None
+    final: bool = False  # whether the verdict is the one that is written at the end
 
     @cached_property
     def svg(self) -> str:
         return as_svg(live_figure(self.tables)) if self.tables else ""
-
-    @property
-    def verdict(self) -> str:
-        return rules.verdict(rules.group_tests(self.tables["rules"])) if "rules" in self.tables else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +169,10 @@ class LiveDecoder:
         self._refresh()
         self._update(alerts=())
 
+    def show_final(self, verdict: Verdict) -> None:
+        """Replace the running verdict on the panel with the one of the whole analysis."""
+        self._update(curves=replace(self._panel.curves, verdict=verdict, final=True))
+
     def _connect(self) -> bool:
         with suppress(*GONE):
             if info := self._new_stream():
@@ -246,7 +255,8 @@ class LiveDecoder:
         curves, n_missed = Curves(), sum(isinstance(outcome, str) for _, outcome in self._done[:])
         with suppress(InputError):  # such as every channel being flat, which has its alert
             if recording := self.recording():
-                curves = Curves(*running_tables(recording, self._settings))
+                tables, n_trials = running_tables(recording, self._settings)
+                curves = Curves(tables, n_trials, _interim_verdict(tables, recording.participant))
         self._update(curves=curves, n_missed=n_missed)
 
     def _update(self, **changes: Any) -> None:

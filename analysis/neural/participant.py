@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from .decoding import Course, Design, area, high_confidence, smoothed, standardised, whole_epoch
+from .effects import confidence_effects
 from .features import Features
 from .forward import ceilings, d_prime
-from .rules import bayesian_observers, choice_probabilities, confidence_effects, evidence
+from .rules import bayesian_observers, choice_probabilities, evidence
 from .settings import DecodeSettings
 
 SIGNIFICANT = 0.05
@@ -33,7 +34,7 @@ def core_tables(features: Features, design: Design, course: Course) -> Tables:
     means = courses[courses["time"] >= 0].groupby(["behaviour", "rule"], sort=False)["cp"].mean()
     yield "choice_probability", means.reset_index()
     if "confidence" in design.targets:
-        yield "rules", confidence_effects(features, course, design)
+        yield "rules", confidence_effects(features, design)
         yield "observers", pd.DataFrame({"time": times} | bayesian_observers(found, design))
 
 

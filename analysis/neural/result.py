@@ -13,16 +13,19 @@ from ...trials import InputError
 from ...trials.dataset import refuse_mixtures
 from ..folder import Layout, software
 from ..templates import template
-from . import decoding, features, filters, participant, rules
+from ..verdicts import Verdict, verdict_table
+from ..verdicts import neural_rule as judging
+from . import decoding, effects, features, filters, participant, pooling
 from .contrasts import contrasts
 from .features import Features, Recording, extract
 from .figures import FIGURES, draw_figures
 from .settings import DecodeSettings
 
-VERSION = 1
+VERSION = 2
 TABLES = (
     *("participants", "decoding", "epoch", "signal", "electrodes", "contributions", "lobes", "behaviour"),
     *("choice_probability", "choice_probability_time", "rules", "observers", "forward", "generalisation", "contrasts"),
+    "verdicts",
 )
 LAYOUT = Layout("howsure-decoding", TABLES, tuple(FIGURES))
 
@@ -33,19 +36,19 @@ class Decoded:
     provenance: dict[str, Any]
 
     @property
-    def rule(self) -> str:
-        """balance, congruent, between or undecided."""
-        return rules.favoured(self._tests)
+    def neural_rule(self) -> Verdict:
+        """Which rule confidence follows, as in `verdicts.csv`."""
+        return judging.neural_rule(self.tables.get("rules"))
 
     @property
-    def _tests(self) -> dict[str, rules.Test]:
-        return rules.group_tests(self.tables["rules"]) if "rules" in self.tables else {}
+    def rule(self) -> str:
+        """The verdict in one word: balance, congruent, between or undecided."""
+        return judging.outcome(self.neural_rule)
 
     @property
     def verdict(self) -> str:
-        if "rules" not in self.tables:
-            return "The rules of confidence were not compared, as that needs enough of both choices and both ratings."
-        return rules.verdict(self._tests)
+        """The verdict and its grounds, in sentences."""
+        return self.neural_rule.reason
 
     @property
     def exceedance(self) -> float:
@@ -95,7 +98,9 @@ def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings 
         [row[:-1] for row in people], columns=["participant", "n_trials", "n_channels", "note"]
     )
     tables["contrasts"] = contrasts(tables)
-    constants = (vars(module).items() for module in (filters, features, decoding, participant, rules))
+    constants = (
+        vars(module).items() for module in (filters, features, decoding, participant, pooling, effects, judging)
+    )
     provenance = {
         "format": LAYOUT.format,
         "version": VERSION,
@@ -113,6 +118,7 @@ def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings 
         "software": software("mne", "scikit-learn"),
     }
     result = Decoded(tables, provenance)
+    tables["verdicts"] = verdict_table([result.neural_rule])
     exceedance = None if np.isnan(result.exceedance) else result.exceedance
     provenance |= {"rule": result.rule, "verdict": result.verdict, "exceedance_probability": exceedance}
     return result

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import mne
@@ -9,7 +10,8 @@ from scipy.stats import norm, ttest_1samp
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
-from howsure.analysis.neural import DecodeSettings, decode, extract, participant, rules, write_decoded
+from howsure.analysis.neural import DecodeSettings, decode, extract, rules, write_decoded
+from howsure.analysis.neural.contrasts import contrasts
 from howsure.analysis.neural.decoding import Course, Design, area, whole_epoch
 from howsure.analysis.neural.electrodes import electrode_table, mni_lobes
 from howsure.analysis.neural.features import Recording
@@ -112,19 +114,44 @@ def test_the_interaction_is_the_square_of_its_contrasts_t(cohort):
     tests = cohort[1].tables["contrasts"].set_index("contrast")
     t = ttest_1samp(cp.to_numpy() @ [1, -1, -1, 1], 0)
     assert list(tests.loc["cp by behaviour x rule", ["value", "df_error", "p"]]) == pytest.approx([t[0] ** 2, 5, t[1]])
-    assert tests.loc["contribution to decision by lobe", ["df", "df_error"]].tolist() == [3, 236]
+    assert tests.loc["contribution to decision by lobe", ["df", "df_error"]].tolist() == [3, 15]
+    assert tests.loc["contribution to decision by lobe", "p"] < 0.01
     assert tests.loc["RT, low minus high confidence", "value"] > 3
 
 
-def test_ratings_that_are_shuffled_favour_no_rule():
-    calls = []
-    for seed in range(20):
-        features = simulate_features(Patient("congruent", seed), 200, 12, gain=0.3, step=0.2)
-        features.trials["confidence"] = np.random.default_rng(seed).permutation(features.trials["confidence"])
-        design = Design.of(features.trials, QUICK)
-        tables = dict(participant.core_tables(features, design, Course.of(features.values, design, 0.1)))
-        calls.append(rules.favoured(rules.group_tests(tables["rules"])))
-    assert calls.count("undecided") >= 17
+def test_the_files_and_the_report_show_one_verdict(cohort, tmp_path):
+    rule, result = cohort
+    page = write_decoded(result, tmp_path).read_text("utf-8")
+    [row] = pd.read_csv(tmp_path / "verdicts.csv", keep_default_na=False).to_dict("records")
+    [other] = set(RULES) - {rule}
+    assert (row["question"], row["winner"], row["tied"], row["rejected"]) == ("neural_rule", rule, "", other)
+    stored = json.loads((tmp_path / "result.json").read_text())
+    assert (stored["rule"], stored["verdict"]) == (rule, row["reason"])
+    assert row["reason"] in page
+    assert "balance minus congruent" not in page
+
+
+def test_a_recording_without_ratings_gets_a_verdict_with_no_winner(tmp_path):
+    features = simulate_features(Patient(), 60, 4, step=0.3)
+    features = replace(features, trials=features.trials[["stimulus"]])
+    write_decoded(decode([features], QUICK), tmp_path)
+    [row] = pd.read_csv(tmp_path / "verdicts.csv", keep_default_na=False).to_dict("records")
+    assert (row["winner"], row["tied"], row["rejected"]) == ("", "balance congruent", "")
+    assert "were not compared" in row["reason"]
+
+
+def test_the_lobe_test_holds_its_rate_when_neighbouring_electrodes_are_alike():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([range(6), list("abcd"), range(10)], names=["participant", "lobe", "electrode"])
+    electrodes = index.to_frame(index=False).assign(target="decision")
+    n_rejected = 0
+    for _ in range(60):
+        values = rng.normal(size=24).repeat(10) + rng.normal(size=240)
+        # The first participant has no electrodes in one lobe.
+        table = contrasts({"contributions": electrodes.assign(index=values)[10:]})
+        n_rejected += table["p"].item() < 0.05
+    assert table[["df", "df_error"]].to_numpy().tolist() == [[3, 14]]
+    assert n_rejected <= 7
 
 
 def test_ceilings_are_those_of_the_papers_simulation():

@@ -89,7 +89,9 @@ def test_a_patient_decoded_live_gives_the_result_of_the_recording(howsure, short
         assert offline["simulated"].all()
     assert offline[["behaviour", "rule"]].drop_duplicates().shape == (4, 2)
     assert len(list(tmp_path.glob("offline/figures/*.svg"))) == 8
-    assert json.loads((tmp_path / "offline" / "result.json").read_text())["version"] == 1
+    assert json.loads((tmp_path / "offline" / "result.json").read_text())["version"] == 2
+    for folder in ("live/neural", "offline"):
+        assert list(pd.read_csv(tmp_path / folder / "verdicts.csv")["question"]) == ["neural_rule"]
 
     (cut := tmp_path / "cut.xdf").write_bytes(recording.read_bytes()[: int(0.8 * recording.stat().st_size)])
     [part] = read_recordings([cut], [tmp_path / "007" / "faces.jsonl"])

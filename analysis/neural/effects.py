@@ -1,0 +1,234 @@
+"""How one participant's neural evidence goes with their confidence: the numbers behind the verdict.
+
+They are differences of means and covariances. Unlike an ROC area, those are not biased by noise in the recording.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from .decoding import Design
+from .features import Features
+from .forward import d_prime
+from .pooling import PooledEvidence, pooled_evidence
+
+TINY = 1e-9  # a variance below this is rounding error
+MIN_D_PRIME = 0.5  # the reliability divides by d', and a smaller one would blow up its noise
+
+
+class Estimate(NamedTuple):
+    effect: float
+    error: float  # the standard error over trials
+
+
+class Trials(NamedTuple):
+    """What is known of each trial apart from the recording."""
+
+    is_face: np.ndarray
+    chose_face: np.ndarray
+    sure: np.ndarray
+    contrast: np.ndarray  # a number for each level
+    rt: np.ndarray  # seconds, or NaN
+
+
+def confidence_effects(features: Features, design: Design) -> pd.DataFrame:
+    """Estimate every effect that `verdicts.neural_rule` tests. Its `EFFECTS` says what each one is.
+
+    Args:
+        features: One participant's trials.
+        design: Their folds and labels, with stimulus, decision and confidence among the targets.
+
+    Returns:
+        A row for each kind of `evidence`, with its `effect` and standard `error`, in SDs of the pooled evidence.
+        Some are NaN if the ratings do not vary under one of the choices.
+    """
+    table = features.trials.reindex(columns=["difficulty", "rt"])
+    trials = Trials(
+        is_face=design.real("stimulus"),
+        chose_face=design.real("decision"),
+        sure=design.real("confidence"),
+        contrast=table["difficulty"].factorize(use_na_sentinel=False)[0],
+        rt=table["rt"].to_numpy(float),
+    )
+    expected, variance = _balance_given_choice(trials)
+    first_after_onset = np.searchsorted(features.times, 0)
+    evidence = pooled_evidence(features.values[first_after_onset:], expected, design.folds)
+    balance = _balance(evidence.plain, trials)
+    chosen, unchosen = _by_choice(evidence.specific, trials)
+    # Given the stimulus and the choice, the sum S of the two kinds of evidence has a variance of 1, and their balance
+    # B the smaller `variance`. The congruent rule reads S + B, so confidence raises S by B's rise over that variance.
+    estimates = {
+        "stimulus": _stimulus_effect(evidence.plain, trials),
+        "balance": _confidence_effect(balance, trials),
+        "chosen": _confidence_effect(chosen, trials),
+        "unchosen": _confidence_effect(unchosen, trials),
+        "sum": _confidence_effect(chosen + unchosen, trials),
+        "excess": _confidence_effect(chosen + unchosen - (chosen - unchosen) / variance, trials),
+        "balance_at_equal_rt": _confidence_effect(balance, trials, at_equal_rt=True),
+        "chosen_at_equal_rt": _confidence_effect(chosen, trials, at_equal_rt=True),
+    }
+    estimates["coupling"], estimates["coupling_excess"] = _coupling(evidence, trials, variance)
+    estimates["covariance"] = _covariance(evidence, trials)
+    estimates["reliability"] = _reliability(evidence, trials)
+    rows = [(name, *estimate) for name, estimate in estimates.items()]
+    return pd.DataFrame(rows, columns=["evidence", "effect", "error"])
+
+
+def _by_choice(pair: np.ndarray, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+    """Turn evidence [trial, face or house] into the chosen and the unchosen evidence."""
+    chosen = np.where(trials.chose_face, pair[:, 0], pair[:, 1])
+    unchosen = np.where(trials.chose_face, pair[:, 1], pair[:, 0])
+    return chosen, unchosen
+
+
+def _balance(pair: np.ndarray, trials: Trials) -> np.ndarray:
+    chosen, unchosen = _by_choice(pair, trials)
+    return chosen - unchosen
+
+
+def _cells(*labels: np.ndarray) -> np.ndarray:
+    """Number the trials so that those which agree in every label share a number."""
+    codes = np.ravel_multi_index([label.astype(int) for label in labels], [int(label.max()) + 1 for label in labels])
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def _cell_means(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Give each trial the mean of its cell."""
+    return (np.bincount(cells, values) / np.bincount(cells))[cells]
+
+
+def _within(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return values - _cell_means(values, cells)
+
+
+def _in_sds(values: np.ndarray) -> np.ndarray:
+    return values / max(values.std(), TINY)
+
+
+def _fitted(values: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+    """The least-squares fit of values [trial] by predictors [trial, predictor]."""
+    return predictors @ np.linalg.lstsq(predictors, values)[0]
+
+
+def _slope(outcome: np.ndarray, predictor: np.ndarray, cells: np.ndarray, halves: np.ndarray) -> Estimate:
+    """The slope of an outcome on a predictor within cells, averaged over the values of `halves`.
+
+    The slope is sum(w * outcome) with w = predictor / sum(predictor^2), and its variance is sum(w^2 * residual^2).
+    """
+    outcome = _within(outcome, cells)
+    predictor = _within(predictor, cells)
+    sums_of_squares = np.bincount(halves, predictor**2)
+    if sums_of_squares.min() < TINY:
+        return Estimate(np.nan, np.nan)
+    weights = predictor / sums_of_squares[halves.astype(int)] / len(sums_of_squares)
+    slope = float(weights @ outcome)
+    # A cell's mean takes up one of its degrees of freedom.
+    sizes = np.bincount(cells)[cells]
+    squared_residuals = (outcome - slope * predictor) ** 2 * sizes / (sizes - 1).clip(min=1)
+    return Estimate(slope, float(np.sqrt(weights**2 @ squared_residuals)))
+
+
+def _stimulus_effect(pair: np.ndarray, trials: Trials) -> Estimate:
+    """Face minus house evidence, on face trials less that on house trials."""
+    face_minus_house = pair[:, 0] - pair[:, 1]
+    estimate = _slope(face_minus_house, trials.is_face, _cells(trials.contrast), np.zeros_like(trials.contrast))
+    # Each pair of trials counts twice, as either helps to train the weights that test the other.
+    return Estimate(estimate.effect, np.sqrt(2) * estimate.error)
+
+
+def _confidence_effect(outcome: np.ndarray, trials: Trials, at_equal_rt: bool = False) -> Estimate:
+    """The mean on high-confidence trials less that on low ones, at the same stimulus, contrast and choice.
+
+    Both choices count equally, so it does not matter if one category has the better electrodes.
+    """
+    cells = _cells(trials.is_face, trials.contrast, trials.chose_face)
+    sure = _within(trials.sure, cells)
+    timed = np.isfinite(trials.rt)
+    if at_equal_rt and timed.any():
+        # A cubic in the RT's rank stands for any smooth way in which ratings might follow RT.
+        ranks = np.full(len(sure), 0.5)
+        ranks[timed] = rankdata(trials.rt[timed]) / timed.sum()
+        powers = np.column_stack([_within(ranks**power, cells) for power in (1, 2, 3)])
+        sure = sure - _fitted(sure, powers)
+        outcome = outcome - _fitted(outcome, powers)
+    return _slope(outcome, sure, cells, trials.chose_face)
+
+
+def _balance_given_choice(trials: Trials) -> tuple[np.ndarray, float]:
+    """What signal detection theory says of the balance of evidence, once the stimulus and the choice are known.
+
+    The balance is normal with an SD of 1, and the choice cuts it off at 0. If the choice has probability p = Phi(z),
+    and h = phi(z) / p, the balance in its favour has the mean z + h and the variance 1 - h (h + z).
+
+    Returns:
+        Each trial's mean, positive for a face; and the variance, averaged over trials.
+    """
+    shown = _cells(trials.is_face, trials.contrast)
+    face_rate = ((np.bincount(shown, trials.chose_face) + 0.5) / (np.bincount(shown) + 1))[shown]
+    probability = np.where(trials.chose_face, face_rate, 1 - face_rate)
+    z = ndtri(probability)
+    hazard = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / probability
+    means = np.where(trials.chose_face, 1, -1) * (z + hazard)
+    return means, float(np.mean(1 - hazard * (hazard + z)))
+
+
+def _coupling(evidence: PooledEvidence, trials: Trials, variance: float) -> tuple[Estimate, Estimate]:
+    """Among trials with one rating, the slope of the sum of the evidence on the strength of its balance.
+
+    Power that goes with the rating cannot change this slope, wherever and whenever it lies. Over all ratings the sum
+    and the balance are independent. The balance rule leaves them so. Under the congruent rule, a trial with a weak
+    balance needs a large sum to earn the same rating, so within a rating the slope is negative.
+
+    Args:
+        evidence: The pooled evidence.
+        trials: The behaviour.
+        variance: As `_balance_given_choice` gives it.
+
+    Returns:
+        The slope, and the slope less what the congruent rule predicts.
+    """
+    # The stimulus does not make a cell here, because whether the choice was right is a sign of the balance.
+    cells = _cells(trials.contrast, trials.chose_face)
+    correct = trials.is_face == trials.chose_face
+    strength = _in_sds(_within(correct, cells)) + _in_sds(_within(_balance(evidence.plain, trials), cells))
+    strength = _in_sds(strength)
+    rating_cells = _cells(cells, trials.sure)
+    slope = _slope(evidence.local.sum(axis=1), strength, rating_cells, trials.chose_face)
+
+    # The covariance over all trials is 0, so the covariance within ratings is minus that between them:
+    #   slope = -cov(sum, sure) * (the rise in strength with confidence) / var(strength within ratings),
+    # and under the congruent rule cov(sum, sure) = var(sure) * (the rise in the balance) / variance.
+    balance_rise = _confidence_effect(_balance(evidence.local, trials), trials)
+    strength_rise = _slope(strength, trials.sure, cells, trials.chose_face)
+    sure_variance = _within(trials.sure, _cells(cells, trials.is_face)).var()
+    factor = sure_variance / variance / max(_within(strength, rating_cells).var(), TINY)
+    predicted = -factor * balance_rise.effect * strength_rise.effect
+    predicted_error = factor * np.hypot(
+        balance_rise.error * strength_rise.effect, balance_rise.effect * strength_rise.error
+    )
+    return slope, Estimate(slope.effect - predicted, np.hypot(slope.error, predicted_error))
+
+
+def _covariance(evidence: PooledEvidence, trials: Trials) -> Estimate:
+    """The covariance of face and house evidence for one stimulus. It is negative if they are coded by opposition."""
+    cells = _cells(trials.is_face, trials.contrast)
+    products = _within(evidence.local[:, 0], cells) * _within(evidence.local[:, 1], cells)
+    return Estimate(products.mean(), products.std() / np.sqrt(len(products)))
+
+
+def _reliability(evidence: PooledEvidence, trials: Trials) -> Estimate:
+    """The share of the pooled evidence's variance that is signal, for the two readings that `_coupling` pairs.
+
+    The true face minus house evidence, each in its SDs, differs between the stimuli by sqrt(2) d'. A reading's gain is
+    its own difference over that, and the reliability is the product of the two gains.
+    """
+    true_difference = np.sqrt(2) * max(d_prime(trials.is_face, trials.chose_face), MIN_D_PRIME)
+    plain = _stimulus_effect(evidence.plain, trials)
+    local = _stimulus_effect(evidence.local, trials)
+    product = max(plain.effect, 0) * local.effect
+    # The two readings share most of their noise, so their errors add.
+    error = abs(plain.effect) * local.error + abs(local.effect) * plain.error
+    return Estimate(product / true_difference**2, error / true_difference**2)
