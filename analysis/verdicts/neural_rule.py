@@ -18,7 +18,7 @@ MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of the
 # All tests are one-sided.
 ALPHA = 0.025
 SUPPORT_ALPHA = 0.05  # for a test that a wrong claim would have to pass together with others
-MISFIT_ALPHA = 0.01  # for rejecting the rule that fits better
+MISFIT_ALPHA = 0.01  # for an effect that neither rule, or not the proposed one, predicts
 # A session that is judged after every trial gets many chances. Dividing the levels by this makes up for them.
 INTERIM_FACTOR = 25
 # Reliability over the coupling's standard error. Below this, the coupling would often miss a general signal that
@@ -57,6 +57,12 @@ class GroupTest(NamedTuple):
     effect: float
     error: float
     df: float  # infinite where trials are the unit
+    error_over_trials: float
+
+    @property
+    def over_trials(self) -> "GroupTest":
+        """The test of these participants' own mean. With few people it finds a misfit that the t test would miss."""
+        return self._replace(error=self.error_over_trials, df=np.inf)
 
     @property
     def statistic(self) -> float:
@@ -88,9 +94,9 @@ def group_tests(effects: pd.DataFrame) -> Tests:
         if n >= MIN_PEOPLE and name not in OVER_TRIALS:
             # A few people can agree by chance more closely than their trials' noise allows.
             error = max(values.std(ddof=1) / np.sqrt(n), error_over_trials)
-            tests[name] = GroupTest(values.mean(), error, n - 1)
+            tests[name] = GroupTest(values.mean(), error, n - 1, error_over_trials)
         else:
-            tests[name] = GroupTest(values.mean(), error_over_trials, np.inf)
+            tests[name] = GroupTest(values.mean(), error_over_trials, np.inf, error_over_trials)
     return tests
 
 
@@ -145,7 +151,7 @@ def _proposal(tests: Tests, level_scale: float) -> str:
     """What the means alone say. The balance rule makes the sum 0, and the congruent rule makes the excess 0 or more."""
     p_balance = tests["sum"].p_above
     p_congruent = tests["excess"].p_below
-    if max(p_balance, p_congruent) < MISFIT_ALPHA:
+    if max(p_balance, p_congruent) < ALPHA:
         return "between"
     if min(p_balance, p_congruent) >= SUPPORT_ALPHA * level_scale:
         return "undecided"
@@ -173,11 +179,14 @@ def _doubt_balance(tests: Tests, level_scale: float) -> str:
         return _OPPOSITION
     if tests["balance_at_equal_rt"].p_above >= ALPHA * level_scale:
         return _FOLLOWS_RT
+    if tests["sum"].over_trials.p_above < MISFIT_ALPHA:
+        return _PARTLY_BOTH
     if tests["sum"].p_below < MISFIT_ALPHA:
         return (
             "Power on the stimulus's channels falls with confidence, which neither rule predicts and could hide either."
         )
-    if tests["coupling_excess"].p_above >= SUPPORT_ALPHA * level_scale:
+    confirmed = tests["coupling_excess"].p_above < SUPPORT_ALPHA * level_scale
+    if not confirmed or tests["coupling"].p_below < MISFIT_ALPHA:
         return (
             "The means fit the balance rule, but trials with the same rating do not confirm it. The congruent rule "
             "would look the same if the response of the stimulus's channels were weaker on confident trials."
@@ -188,14 +197,18 @@ def _doubt_balance(tests: Tests, level_scale: float) -> str:
 def _doubt_congruent(tests: Tests, level_scale: float) -> str:
     if tests["chosen_at_equal_rt"].p_above >= ALPHA * level_scale:
         return _FOLLOWS_RT
+    if tests["excess"].over_trials.p_below < MISFIT_ALPHA:
+        return _PARTLY_BOTH
+    # Power that rises with confidence cannot make the coupling negative. The predicted size is only as exact as power
+    # is linear in the evidence, so it is not asked for once the sign has settled the matter.
+    if tests["coupling"].p_below < SUPPORT_ALPHA * level_scale:
+        return ""
     if tests["coupling_excess"].p_above < ALPHA:
         return (
             "The means fit the congruent rule, but trials with the same rating contradict it. The stimulus's channels "
             "may simply respond more on confident trials."
         )
-    confirmed = tests["coupling"].p_below < SUPPORT_ALPHA * level_scale
-    resolved = tests["reliability"].effect >= MIN_RESOLUTION * tests["coupling"].error
-    if not (confirmed or resolved):
+    if tests["reliability"].effect < MIN_RESOLUTION * tests["coupling"].error:
         return (
             "The means fit the congruent rule, but there is too little signal to check it among trials with the same "
             "rating. The balance rule would look the same if the stimulus's channels responded more on confident "
@@ -234,6 +247,7 @@ _OPPOSITION = (
     "More evidence for one category goes with less for the other on these channels. They show the balance of "
     "evidence whichever rule confidence follows."
 )
+_PARTLY_BOTH = "Neither rule fits these participants' trials well, but the data do not establish a mixture either."
 _FOLLOWS_RT = "At equal RT the evidence does not rise reliably with confidence, so the ratings may only follow RT."
 _FINDINGS = {
     "balance": "These data favour the balance-of-evidence rule: confidence falls with the evidence against the "

@@ -122,6 +122,7 @@ def without_a_rule() -> Iterator[Scenario]:
 SCENARIOS = [
     *with_a_rule("balance"),
     *with_a_rule("congruent"),
+    scenario("Halfway between the rules", Cohort(0.5), "between"),
     scenario("Halfway between the rules, strong signal", Cohort(0.5, gain=STRONG_GAIN), "between"),
     *without_a_rule(),
 ]
