@@ -67,6 +67,7 @@ def confidence_effects(features: Features, design: Design) -> pd.DataFrame:
         "unchosen": _confidence_effect(unchosen, trials),
         "sum": _confidence_effect(chosen + unchosen, trials),
         "excess": _confidence_effect(chosen + unchosen - (chosen - unchosen) / variance, trials),
+        "trend": _confidence_effect(evidence.trend.sum(axis=1), trials),
         "balance_at_equal_rt": _confidence_effect(balance, trials, at_equal_rt=True),
         "chosen_at_equal_rt": _confidence_effect(chosen, trials, at_equal_rt=True),
     }

@@ -10,18 +10,20 @@ DRIFT_TRIALS = 15  # a trial and its neighbours, whose mean shows the slow drift
 
 @dataclass(frozen=True)
 class PooledEvidence:
-    """Three readings of the evidence. Each is [trial, face or house], in its own SDs over trials.
+    """Three readings of the evidence, and one of what is not evidence. Each is [trial, face or house], in its own SDs over trials.
 
     Attributes:
         plain: The features weighted by how much they change with the evidence. It carries the most signal.
         local: Its weights add up to 0 over the electrodes. So power that changes on all channels cannot move it.
         specific: Its weights add up to 0 over time too. So neither can power that changes on any channels and
             stays changed from the onset on. It is also free of slow drift over trials.
+        trend: As `local`, but of power that grows through the trial, beyond the evidence's own time course.
     """
 
     plain: np.ndarray
     local: np.ndarray
     specific: np.ndarray
+    trend: np.ndarray
 
 
 def pooled_evidence(values: np.ndarray, expected: np.ndarray, folds: np.ndarray) -> PooledEvidence:
@@ -35,7 +37,7 @@ def pooled_evidence(values: np.ndarray, expected: np.ndarray, folds: np.ndarray)
     """
     n_times, n_trials, n_electrodes, n_bands = values.shape
     features = values.reshape(n_times, n_trials, -1)
-    readings = np.zeros((3, n_trials, 2))
+    readings = np.zeros((4, n_trials, 2))
     for fold in np.unique(folds):
         held_out = folds == fold
         course, tuning = _pattern(features, np.where(held_out, 0, expected - expected[~held_out].mean()))
@@ -43,9 +45,11 @@ def pooled_evidence(values: np.ndarray, expected: np.ndarray, folds: np.ndarray)
         local_weights = _centred(weights.reshape(n_electrodes, n_bands, 2)).reshape(-1, 2)
         response = np.tensordot(course, features[:, held_out], axes=1)
         transient = np.tensordot(course - course.mean(), features[:, held_out], axes=1)
+        growth = np.tensordot(_trend_weights(course), features[:, held_out], axes=1)
         readings[0, held_out] = response @ weights
         readings[1, held_out] = response @ local_weights
         readings[2, held_out] = transient @ local_weights
+        readings[3, held_out] = growth @ local_weights
         # Each fold has its own weights, and so its own zero.
         readings[:, held_out] -= readings[:, held_out].mean(axis=1, keepdims=True)
     # Arousal can move both the ratings and the response for minutes, so each trial is compared with its neighbours.
@@ -76,6 +80,13 @@ def _pattern(features: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, n
     if (course**3).sum() < 0:
         course = -course
     return course, course @ slopes
+
+
+def _trend_weights(course: np.ndarray) -> np.ndarray:
+    """A straight line over time, less the part of it that a constant and the course can fit."""
+    line = np.linspace(-1, 1, len(course))
+    predictors = np.column_stack([np.ones(len(course)), course])
+    return line - predictors @ np.linalg.lstsq(predictors, line)[0]
 
 
 def _centred(weights: np.ndarray) -> np.ndarray:

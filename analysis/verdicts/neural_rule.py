@@ -15,7 +15,7 @@ from .verdict import Verdict
 QUESTION = "neural_rule"
 RULES = ("balance", "congruent")
 MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of these people only
-# All tests are one-sided.
+# The levels of one-sided tests.
 ALPHA = 0.025
 SUPPORT_ALPHA = 0.05  # for a test that a wrong claim would have to pass together with others
 MISFIT_ALPHA = 0.01  # for an effect that neither rule, or not the proposed one, predicts
@@ -32,6 +32,7 @@ EFFECTS = {
     "unchosen": "high minus low confidence, evidence against the choice",
     "sum": "high minus low confidence, the sum of both (0 under the balance rule)",
     "excess": "that sum, less what the congruent rule predicts",
+    "trend": "high minus low confidence, the growth of other power on the stimulus's channels",
     "balance_at_equal_rt": "high minus low confidence at equal RT, the balance of evidence",
     "chosen_at_equal_rt": "high minus low confidence at equal RT, evidence for the choice",
     "coupling": "within a rating, the sum's slope on the balance (0 under the balance rule)",
@@ -118,7 +119,7 @@ def neural_rule(effects: pd.DataFrame | None, interim: bool = False) -> Verdict:
     tests = group_tests(effects)
     level_scale = 1 / INTERIM_FACTOR if interim else 1.0
     proposal = _proposal(tests, level_scale)
-    doubt = _missing_signal(tests, level_scale) or _DOUBTS[proposal](tests, level_scale)
+    doubt = _missing_signal(tests, level_scale) or _unsteady_power(tests) or _DOUBTS[proposal](tests, level_scale)
     if doubt:
         return Verdict(question=QUESTION, reason=f"No rule of confidence is named. {doubt}", tied=RULES)
 
@@ -171,6 +172,16 @@ def _missing_signal(tests: Tests, level_scale: float) -> str:
         return "The evidence does not favour the choice reliably more on confident trials, as both rules need."
     if tests["chosen"].p_above >= SUPPORT_ALPHA * level_scale:
         return "The evidence for the choice does not rise reliably with confidence, once general power is taken out."
+    return ""
+
+
+def _unsteady_power(tests: Tests) -> str:
+    """General power on the stimulus's channels is taken out only if it is level through the trial."""
+    if 2 * min(tests["trend"].p_above, tests["trend"].p_below) < ALPHA:
+        return (
+            "Other power on the stimulus's channels goes with confidence, and comes or goes during the trial. It "
+            "cannot be taken out of the evidence, and could make either rule look like the other."
+        )
     return ""
 
 

@@ -75,6 +75,7 @@ def test_what_only_looks_like_a_rule_is_not_named(cohort, truth):
         (replace(BALANCE, habit=habits.reversed_scale), "Check the direction of the rating scale"),
         (replace(BALANCE, habit=habits.by_rt), "may only follow RT"),
         (replace(CONGRUENT, opposition=1, gain=decoding.STRONG_GAIN), "goes with less for the other"),
+        (replace(CONGRUENT, shift=Shift(0.2, "visual", "late")), "comes or goes during the trial"),
         (replace(BALANCE, shift=Shift(0.3, "visual", "response")), "trials with the same rating contradict it"),
     ],
 )
