@@ -62,8 +62,8 @@ def _behaviour(cells: pd.DataFrame) -> Iterator[Row]:
 def _lobes(contributions: pd.DataFrame) -> Iterator[Row]:
     """Whether the lobes differ, by an ANOVA of each participant's mean in each lobe that they have electrodes in.
 
-    The paper counts each electrode as a case. But neighbouring electrodes share their signal and their noise, so that
-    test finds differences where there are none.
+    The paper counts each electrode as a case. But neighbouring electrodes share their signal and their noise, and that
+    test then finds differences where there are none.
     """
     from statsmodels.formula.api import ols  # slow to import
 

@@ -10,7 +10,9 @@ DRIFT_TRIALS = 15  # a trial and its neighbours, whose mean shows the slow drift
 
 @dataclass(frozen=True)
 class PooledEvidence:
-    """Three readings of the evidence, and one of what is not evidence. Each is [trial, face or house], in its own SDs over trials.
+    """Three readings of the evidence, and one of what is not evidence.
+
+    Each is [trial, face or house], in its own SDs over trials.
 
     Attributes:
         plain: The features weighted by how much they change with the evidence. It carries the most signal.

@@ -119,7 +119,11 @@ def neural_rule(effects: pd.DataFrame | None, interim: bool = False) -> Verdict:
     tests = group_tests(effects)
     level_scale = 1 / INTERIM_FACTOR if interim else 1.0
     proposal = _proposal(tests, level_scale)
-    doubt = _missing_signal(tests, level_scale) or _unsteady_power(tests) or _DOUBTS[proposal](tests, level_scale)
+    doubt = (
+        _missing_signal(tests, level_scale)
+        or _general_power(tests, level_scale)
+        or _DOUBTS[proposal](tests, level_scale)
+    )
     if doubt:
         return Verdict(question=QUESTION, reason=f"No rule of confidence is named. {doubt}", tied=RULES)
 
@@ -170,18 +174,18 @@ def _missing_signal(tests: Tests, level_scale: float) -> str:
         return "Confidence falls as the evidence favours the choice more. Check the direction of the rating scale."
     if tests["balance"].p_above >= ALPHA * level_scale:
         return "The evidence does not favour the choice reliably more on confident trials, as both rules need."
-    if tests["chosen"].p_above >= SUPPORT_ALPHA * level_scale:
-        return "The evidence for the choice does not rise reliably with confidence, once general power is taken out."
     return ""
 
 
-def _unsteady_power(tests: Tests) -> str:
-    """General power on the stimulus's channels is taken out only if it is level through the trial."""
+def _general_power(tests: Tests, level_scale: float) -> str:
+    """General power must be of a kind that can be taken out, and the chosen evidence must rise without it."""
     if 2 * min(tests["trend"].p_above, tests["trend"].p_below) < ALPHA:
         return (
             "Other power on the stimulus's channels goes with confidence, and comes or goes during the trial. It "
             "cannot be taken out of the evidence, and could make either rule look like the other."
         )
+    if tests["chosen"].p_above >= SUPPORT_ALPHA * level_scale:
+        return "The evidence for the choice does not rise reliably with confidence, once general power is taken out."
     return ""
 
 
