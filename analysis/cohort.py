@@ -13,12 +13,13 @@ from .groups import MIN_GROUP, summary
 from .model_fits import fit_models
 from .sample import reasons_left_out, sample_values
 from .sdt import group_m_ratio
+from .sdt.evidence_weight import EvidenceWeight
 from .sdt.rocs import mean_rocs
 from .sensitivity import join_notes, measure_table, sensitivity
 from .settings import Settings
 from .strategies.fitting import Fitter
 
-_OWN_PARAMETERS = ("sigma", "w", "b", "m", "weight")
+_OWN_PARAMETERS = ("sigma", "w", "b", "m")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def analyse_cohort(
     measures.insert(0, "participant", people[included])
     kept = ~trials["participant"].isin(excluded).to_numpy()
     trials = trials[kept]
-    fitted, predicted = fit_models(trials, kept, tally, included, families, settings, fitter)
+    fitted = fit_models(trials, kept, tally, included, families, settings, fitter)
 
     values = _values(participants[in_group], measures, counts[in_group])
     if units_differ(trials):
@@ -59,19 +60,19 @@ def analyse_cohort(
     ratio = None
     if len(values) >= MIN_GROUP and "m_ratio" in values and values["m_ratio"].notna().all():
         ratio = group_m_ratio(counts[in_group])
-    own = fitted["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
+    own = fitted.tables["fits"].pivot(index="participant", columns="model").reindex(columns=_OWN_PARAMETERS, level=0)
     own.columns = [f"{model} {name}" for name, model in own.columns]
     as_given = in_own_units(trials)
     tables = {
         "participants": participants,
         "measures": measures,
-        "group": summary(values.join(own.astype(float)), ratio),
+        "group": _with_weight(summary(values.join(own.astype(float)), ratio), fitted.weight),
         "rocs": _roc_table(counts[included], people[included]),
         "contrasts": contrasts(as_given[as_given["participant"].isin(values.index)]),
-        "patterns": confidence_patterns(trials, predicted),
+        "patterns": confidence_patterns(trials, fitted.mean_ratings),
         "conditions": condition_means(as_given),
     }
-    return Cohort(tables | fitted, values, tally.note)
+    return Cohort(tables | fitted.tables, values, tally.note)
 
 
 def _participants(
@@ -100,6 +101,15 @@ def _values(members: pd.DataFrame, measures: pd.DataFrame, counts: np.ndarray) -
         for name, column in sample_values(counts).items():
             values[name] = column.to_numpy()
     return values
+
+
+def _with_weight(group: pd.DataFrame, weight: EvidenceWeight | None) -> pd.DataFrame:
+    """Add the weight of the evidence against the choice, if it has a number. It is one estimate for all the people."""
+    if weight is None or weight.reason:
+        return group
+    row = {"measure": "TwoChannel weight", "n": weight.n, "estimate": weight.weight}
+    row |= {"ci_low": weight.ci_low, "ci_high": weight.ci_high, "sd": np.nan, "note": "fitted to all people together"}
+    return pd.concat([group, pd.DataFrame([row])], ignore_index=True)
 
 
 def _roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from .counts import ONE_LEVEL
 from .sdt import ModelFit, fit_model
 from .sdt.fitting import identity, log_likelihood
 from .settings import SDT, Settings, family_of
@@ -46,14 +47,55 @@ class Family:
         return pd.concat(tables, ignore_index=True)
 
 
+@dataclass(frozen=True)
+class Refits:
+    """A family's models, fitted again with allowances that its usual fits do not make.
+
+    Attributes:
+        counts: The trials in each cell of the fits' `probabilities`, with a first axis of people.
+        noisy: Each model at its best, with noise allowed in the ratings and under the settings known to move it.
+        lenient: The same with any further allowance. A model is ruled out only if it is behind here.
+        settings: For each model, what its lenient fit changed, in words.
+    """
+
+    counts: np.ndarray
+    noisy: dict[str, ModelFit]
+    lenient: dict[str, ModelFit]
+    settings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The ratings of errors and of correct trials, as counts[person, condition, error or correct, rating].
+
+    Attributes:
+        conditions: The name of each, or "" where there is only one.
+        expected: For each model, how it spreads the trials of each condition and outcome over the ratings.
+    """
+
+    conditions: list[str]
+    observed: np.ndarray
+    expected: dict[str, np.ndarray]
+
+
+def condition_name(levels: Sequence[str]) -> str:
+    """Such as "easy, speed". A difficulty or an instruction that does not vary is left out."""
+    return ", ".join(level for level in levels if level != ONE_LEVEL)
+
+
+def lapse_and_padding(family: str, counts: np.ndarray, settings: Settings) -> tuple[float, np.ndarray | float]:
+    """Return a rating family's lapse probability, and what is added to its counts where it has none."""
+    lapse = (settings.sdt_lapse or 0) if family == SDT else settings.lapse
+    shown = counts.any(axis=(2, 3, 4), keepdims=True)
+    return lapse, 0 if lapse else shown / (2 * counts.shape[-1])
+
+
 def fit_ratings(
     names: Sequence[str], counts: np.ndarray, settings: Settings, earlier: Mapping[str, ModelFit] = {}
 ) -> Family:
     """Signal detection models of one family. An `earlier` fit of nearly the same counts is only refined."""
     family = family_of(names[0])
-    lapse = (settings.sdt_lapse or 0) if family == SDT else settings.lapse
-    shown = counts.any(axis=(2, 3, 4), keepdims=True)
-    pad = 0 if lapse else shown / (2 * counts.shape[-1])
+    lapse, pad = lapse_and_padding(family, counts, settings)
     folds = _folds(counts, settings.folds, settings.seed)
     fits, scores = {}, {}
     for name in tqdm(names, "Models", delay=2, leave=False, disable=None):
@@ -62,7 +104,7 @@ def fit_ratings(
         if settings.folds:
             trained = fit_model(name, counts - folds + pad, lapse, fit.vector)
             scores[name] = log_likelihood(folds, trained.probabilities).sum(axis=0)
-    several = bool(shown.sum(axis=1).max() > 1)
+    several = bool(counts.any(axis=(2, 3, 4)).sum(axis=1).max() > 1)
     return Family(family, counts, fits, lambda name: identity(name, counts.shape[2], several), scores)
 
 

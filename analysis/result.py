@@ -16,7 +16,7 @@ from ..trials.tables import OTHER, code
 from ..trials.tables.cells import listed
 from .behaviour import units_differ
 from .cohort import Cohort, analyse_cohort
-from .comparison import MIN_DIFFERENCE, MIN_PEOPLE, N_RESAMPLES, verdict
+from .comparison import MIN_PEOPLE, N_RESAMPLES
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
 from .design import Level, factors_of, identify_people, split
 from .exclusions import exclude, load_rules
@@ -25,14 +25,19 @@ from .groups import between_levels, between_ratios
 from .headline import measure_sentences, overlap_sentence, sample_sentences
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
+from .individual.readouts import describe_readouts
+from .rating_refits import LAPSES, SLIPS
 from .sample import BELOW_CHANCE_P, MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVERSED_P
 from .sdt import hierarchy, n_choice
 from .sensitivity import MIN_D_PRIME
 from .settings import Settings
+from .strategies.allowances import describe_allowances
 from .strategies.fitting import Fitter
 from .strategies.matching import check_design
+from .verdicts.behaviour import describe_verdicts, headlines
+from .verdicts.models import FAMILIES, MIN_LEAD
 
-RESULT_VERSION = 3
+RESULT_VERSION = 4
 _ACROSS_LEVELS = ("contrasts", "ratios", "exclusions")
 
 
@@ -48,6 +53,7 @@ class Result:
     measures: pd.DataFrame
     group: pd.DataFrame
     rocs: pd.DataFrame
+    verdicts: pd.DataFrame
     provenance: dict[str, Any]
     comparison: pd.DataFrame | None = None
     matching: pd.DataFrame | None = None
@@ -97,9 +103,8 @@ class Result:
         if self.two_choice:
             yield from measure_sentences(self.group, self.participants)
         yield from sample_sentences(self.participants)
-        if self.comparison is not None:
-            yield from (verdict(table) for _, table in self.comparison.groupby("family", sort=False))
-        elif not self.two_choice:
+        yield from headlines(self.verdicts)
+        if self.verdicts.empty and not self.two_choice:
             yield f"No {'strategy' if self.provenance['task'] == 'digits' else 'model'} was fitted."
 
     @property
@@ -186,9 +191,16 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
             "reversed_p": REVERSED_P,
             "below_chance_p": BELOW_CHANCE_P,
         },
-        "bootstrap": {"resamples": N_RESAMPLES, "min_people": MIN_PEOPLE, "min_difference": MIN_DIFFERENCE},
+        "bootstrap": {
+            "resamples": N_RESAMPLES,
+            "min_people": MIN_PEOPLE,
+            "min_difference": dict.fromkeys(FAMILIES, MIN_LEAD),
+        },
+        "verdicts": describe_verdicts(),
         "sdt": {
             "padding": None if settings.sdt_lapse else "1/(2K) in each cell",
+            "refit_slips": SLIPS,
+            "refit_lapses": LAPSES,
             "nchoice_points": n_choice.N_POINTS,
             "hierarchical": {
                 "distribution": "normal",
@@ -199,7 +211,8 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
             },
         },
         "rtnet": fitter().describe() if {"matching", "shared"} & set(tables) else None,
-        "individual": describe_individual() if "shared" in tables else None,
+        "refits": describe_allowances() if "matching" in tables else None,
+        "individual": describe_individual() | describe_readouts() if "shared" in tables else None,
         "software": software("torch"),
     }
     return Result(**tables, provenance=provenance, exclusions=exclusions)

@@ -12,7 +12,6 @@ from rich.table import Table
 from rich.text import Text
 
 from ..analysis import Result
-from ..analysis.comparison import verdict
 from ..analysis.live import Status
 from ..analysis.live.alerts import alerts
 from ..analysis.templates import interval
@@ -78,8 +77,7 @@ def status_view(status: Status) -> Group:
         return Group(*lines, Text(fit_line(status)))
     lines += [Text(_measures(status))] if status.measures else []
     # Only the last family has its table, as the screen is redrawn after every trial.
-    *others, last = status.comparisons
-    return Group(*lines, comparison_table(last), *(Text(verdict(table)) for table in (last, *others)))
+    return Group(*lines, comparison_table(status.comparisons[-1]), *map(Text, status.verdicts))
 
 
 def show_running(statuses: Iterable[Status], log_every: int) -> None:

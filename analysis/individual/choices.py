@@ -1,6 +1,6 @@
 """One person's choices and RTs: their noise, thresholds, biases, lapses and timing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -37,12 +37,9 @@ class Traits(NamedTuple):
 class Draws(NamedTuple):
     """Runs of the network, [trial, draw]."""
 
-    evidence: np.ndarray  # the log odds of each choice, centred, with a first axis of options
+    evidence: np.ndarray  # what the strategies read, with a first axis of options
     steps: np.ndarray
-    probabilities: np.ndarray  # of each choice over all runs, lapses aside, [trial, option]
-
-    def choose(self, rng: np.random.Generator) -> np.ndarray:
-        return (self.evidence + rng.gumbel(size=self.evidence.shape)).argmax(axis=0)
+    choice: np.ndarray  # from 0
 
 
 @dataclass(frozen=True)
@@ -70,24 +67,55 @@ class Observer:
     def mean_log_rt(self, steps: np.ndarray) -> np.ndarray:
         return np.log(np.exp(self.traits.timing[0]) + np.exp(self.traits.timing[1]) * steps)
 
+    def choice_probabilities(self, trials: Trials) -> np.ndarray:
+        """Return the probability of each choice, lapses aside, [trial, option]."""
+        probabilities = np.empty((len(trials), len(self.traits.bias)))
+        for rows, odds, _, prior in self._weighted_runs(trials):
+            probabilities[rows] = np.vecmat(prior / (odds @ np.ones(odds.shape[-1], np.float32)), odds)
+        return probabilities
+
     def draw(self, trials: Trials, n: int, rng: np.random.Generator, given: np.ndarray | None = None) -> Draws:
-        """Runs of the network for each trial: any, or in proportion to how often they lead to the `given` responses."""
-        lift, size = np.exp(self.traits.bias).astype(np.float32), (len(trials), n)
-        odds, steps = np.empty((*size, len(lift)), np.float32), np.empty(size, np.int16)
-        probabilities = np.empty((len(trials), len(lift)))
+        """Draw `n` runs for each trial: any, or in proportion to how often they lead to the `given` responses.
+
+        Their evidence is the log odds of each choice, centred.
+        """
+        n_options = len(self.traits.bias)
+        drawn_odds = np.empty((len(trials), n, n_options), np.float32)
+        drawn_steps = np.empty((len(trials), n), np.int16)
+        for rows, odds, steps, prior in self._weighted_runs(trials):
+            trial = np.arange(len(rows))
+            weights = np.broadcast_to(prior, steps.shape)
+            if given is not None:
+                weights = weights * odds[trial, :, given[rows]] / (odds @ np.ones(n_options, np.float32))
+            picked = (trial[:, None], pick_runs(weights, n, rng))
+            drawn_odds[rows] = odds[picked]
+            drawn_steps[rows] = steps[picked]
+        evidence = np.ascontiguousarray(np.log(drawn_odds).transpose(2, 0, 1))
+        if given is None:
+            choice = (evidence + rng.gumbel(size=evidence.shape)).argmax(axis=0)
+        else:
+            choice = np.broadcast_to(given[:, None], drawn_steps.shape)
+        return Draws(evidence - evidence.mean(axis=0), drawn_steps, choice)
+
+    def _weighted_runs(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each condition: its rows, the odds [trial, run, option], the steps, and each run's probability."""
         for difficulty, instruction, rows in trials.conditions():
             noise, threshold = self.blends(difficulty, trials.instructions[instruction])
-            runs, taken = _runs(self.group, difficulty, noise.points[0], threshold.points[0], trials.image[rows])
-            prior = np.outer(noise.weights, threshold.weights).ravel().repeat(runs.shape[1] // 9) * 9 / runs.shape[1]
-            per_odds, row = prior.astype(np.float32) / (runs @ lift), np.arange(len(rows))
-            probabilities[rows] = (per_odds[:, None] @ runs)[:, 0] * lift
-            weights = np.broadcast_to(prior, per_odds.shape) if given is None else per_odds * runs[row, :, given[rows]]
-            cumulative = weights.cumsum(axis=1, dtype=float)
-            even = (np.arange(n) + rng.uniform(0.001, 0.999, (len(rows), 1))) / n  # evenly spaced, for less noise
-            at = np.searchsorted((cumulative / cumulative[:, -1:] + row[:, None]).ravel(), even + row[:, None])
-            odds[rows], steps[rows] = runs.reshape(-1, len(lift))[at] * lift, taken.ravel()[at]
-        evidence = np.ascontiguousarray(np.log(odds).transpose(2, 0, 1))
-        return Draws(evidence - evidence.mean(axis=0), steps, probabilities)
+            odds, steps = _runs(self.group, difficulty, noise.points[0], threshold.points[0], trials.image[rows])
+            odds *= np.exp(self.traits.bias).astype(np.float32)
+            blend = np.outer(noise.weights, threshold.weights).ravel()
+            n_runs = steps.shape[1] // len(blend)
+            yield rows, odds, steps, (blend.repeat(n_runs) / n_runs).astype(np.float32)
+
+
+def pick_runs(weights: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """Pick `n` runs for each trial, in proportion to weights [trial, run]. Returns their places, [trial, draw]."""
+    trial = np.arange(len(weights))[:, None]
+    cumulative = weights.cumsum(axis=1, dtype=float)
+    even = (np.arange(n) + rng.uniform(0.001, 0.999, trial.shape)) / n  # evenly spaced, for less noise
+    # Each trial's shares are moved to an interval of their own, so that one search serves all trials.
+    places = np.searchsorted((cumulative / cumulative[:, -1:] + trial).ravel(), even + trial)
+    return places - weights.shape[1] * trial
 
 
 def _runs(

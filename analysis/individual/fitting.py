@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,18 @@ import pandas as pd
 
 from ...model import Bank
 from ...model.parallel import one_blas_thread, spread
-from ..families import UNSEEN_LEVEL, Family
+from ..families import UNSEEN_LEVEL, Family, Outcomes, condition_name
 from ..sdt import ModelFit
 from ..settings import INDIVIDUAL
 from ..strategies import STRATEGIES
+from ..strategies.noisy_ratings import describe_noisy_ratings
 from ..strategies.rules import Rule
 from .choices import ChoiceFit
 from .evidence import Evidence, Trials
 from .group import Group
 from .person import Person, Variant
-from .ratings import RatingFit
-
-PEOPLE_TRIED = 6  # with the plain read-out, before it is tried on all
+from .ratings import Decisions
+from .totals import draw_totals
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,37 @@ class Individuals:
     options: np.ndarray  # for each of the data's stimuli, the network's option, from 0
     variant: Variant
 
-    def best_log_likelihood(self, names: Sequence[str]) -> float:
-        """Of these people's fitted choices and ratings, under the strategy that suits them best."""
-        people = dict(zip(self.rows, self.people, strict=True))
+    def best_log_likelihood(self) -> float:
+        """Of everyone's fitted choices and ratings, under the strategy that suits them best."""
+        fitted = [~self.held[rows] for rows in self.rows.values()]
         return max(
-            sum(np.log(people[n].chosen * people[n].rated[rule])[~self.held[self.rows[n]]].sum() for n in names)
+            sum(
+                np.log(person.chosen * person.ratings[rule].rated[0])[own].sum()
+                for person, own in zip(self.people, fitted, strict=True)
+            )
             for rule in self.rules.values()
         )
+
+    def outcomes(self) -> Outcomes:
+        """The fitted trials' ratings, and what each strategy expects of them given the responses."""
+        rows = np.concatenate(list(self.rows.values()))
+        design = self.design.take(rows)
+        person = np.arange(len(self.people)).repeat([len(own) for own in self.rows.values()])
+        condition = design.difficulty * len(design.instructions) + design.instruction
+        cell = (person, condition, self.trials["correct"].to_numpy(int)[rows])
+        names = list(map(condition_name, product(design.difficulties, design.instructions)))
+
+        def tabulated(ratings: np.ndarray) -> np.ndarray:
+            table = np.zeros((len(self.people), len(names), 2, ratings.shape[1]))
+            np.add.at(table, cell, ratings * ~self.held[rows, None])
+            return table
+
+        expected = {
+            name: tabulated(np.concatenate([each.ratings[rule].probabilities for each in self.people]))
+            for name, rule in self.rules.items()
+        }
+        n_ratings = next(iter(expected.values())).shape[-1]
+        return Outcomes(names, tabulated(np.eye(n_ratings)[design.rating]).astype(int), expected)
 
     def family(self) -> Family:
         """The tables of counts that a comparison resamples are the trials themselves."""
@@ -62,7 +87,7 @@ class Individuals:
         chosen = [person.chosen for person in self.people]
         of_rts = np.array([person.choices.log_likelihood for person in self.people]) - total(chosen)
         for name, rule in self.rules.items():
-            rated = [person.rated[rule] for person in self.people]
+            rated = [person.ratings[rule].rated[0] for person in self.people]
             joint, probabilities = [a * b for a, b in zip(chosen, rated, strict=True)], np.ones(counts.shape)
             probabilities[counts > 0] = np.concatenate([p[rows] for p, rows in zip(joint, fitted, strict=True)])
             estimates = pd.DataFrame(dict(row[:2] for row in self._parameters(person, rule)) for person in self.people)
@@ -97,8 +122,9 @@ class Individuals:
         return person.parameters(rule, self.design, self.options)
 
     def predicted(self, key: Any) -> np.ndarray:
-        """For each row of the trials."""
-        values = np.concatenate([person.predicted[key] for person in self.people])
+        """For each row of the trials: its "accuracy", its "rt", or a rule's mean ratings [row, error or correct]."""
+        each = [p.predicted[key] if isinstance(key, str) else p.ratings[key].mean_ratings for p in self.people]
+        values = np.concatenate(each)
         return values[np.concatenate(list(self.rows.values())).argsort()]
 
     def mean_ratings(self) -> pd.DataFrame:
@@ -132,8 +158,14 @@ def fit_individuals(
     n_ratings: int,
     variant: Variant,
     held: np.ndarray | None = None,
+    choices_from: Individuals | None = None,
 ) -> Individuals:
-    """Rows that are `held` are scored and predicted, and nothing is learned from them."""
+    """Fit RTNet to each person, with one read-out.
+
+    Args:
+        held: For each trial, whether it is only scored and predicted. Nothing is learned from those.
+        choices_from: An earlier fit of the same trials, whose choices are kept so that only the ratings are fitted.
+    """
     held = np.zeros(len(trials), bool) if held is None else held
     options = np.arange(bank.evidence.shape[-1])
     options[trials["stimulus"] - 1] = bank.labels[np.searchsorted(bank.images, trials["image"])] - 1
@@ -143,46 +175,29 @@ def fit_individuals(
     rows = {str(name): np.flatnonzero(person == n) for n, name in enumerate(names)}
     rules = {name: STRATEGIES[name.removeprefix(INDIVIDUAL)] for name in models}
     distinct = list(dict.fromkeys(rules.values()))
-    group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
+    if choices_from:
+        group = choices_from.group
+    else:
+        group = Group(Evidence(bank), design.take(~held), person[~held], variant.gain, variant.mixing)
+    known = dict(zip(rows, choices_from.people, strict=True)) if choices_from else {}
 
-    def fit(own: np.ndarray) -> Person:
-        found = Person.fit(group, design.take(own), ~held[own], distinct, n_ratings, variant)
-        return found.within(None, range(len(distinct)))
+    def fit(name: str) -> Person:
+        own = design.take(rows[name])
+        fitted = ~held[rows[name]]
+        choices = known[name].choices if known else ChoiceFit.of(group, own.take(fitted), variant.thresholds)
+        decisions = Decisions.of(choices.observer, own, bank if variant.totals else None, variant.seed)
+        return Person.fit(choices, decisions, fitted, distinct, n_ratings).within(None, range(len(distinct)))
 
-    people = [found.within(group, distinct) for found in spread(fit, list(rows.values()), "Individual fits")]
+    people = [found.within(group, distinct) for found in spread(fit, list(rows), "Individual fits")]
     return Individuals(trials, held, group, rows, people, rules, design, options, variant)
-
-
-def fit_better_readout(
-    bank: Bank,
-    trials: pd.DataFrame,
-    models: Sequence[str],
-    n_ratings: int,
-    variant: Variant,
-    held: np.ndarray | None = None,
-) -> Individuals:
-    """With the mixed read-out or the plain one, whichever lets its best strategy fit better."""
-    held, names = np.zeros(len(trials), bool) if held is None else held, sorted(trials["participant"].unique())
-    some = names[:: -(-len(names) // PEOPLE_TRIED)]
-    rows = trials["participant"].isin(some).to_numpy()
-
-    def fit(job: tuple[np.ndarray | slice, Variant]) -> Individuals:
-        return fit_individuals(bank, trials.iloc[job[0]], models, n_ratings, job[1], held[job[0]])
-
-    # With one person, it is the read-outs that run side by side.
-    jobs = [(slice(None), variant), (rows, variant.plain())]
-    mixed, plain = spread(fit, jobs) if len(names) == 1 else map(fit, jobs)
-    if plain.best_log_likelihood(some) <= mixed.best_log_likelihood(some):
-        return mixed
-    return plain if rows.all() else fit_individuals(bank, trials, models, n_ratings, plain.variant, held)
 
 
 def describe_individual() -> dict[str, Any]:
     """The constants of the model, for `result.json`."""
-    modules = (sys.modules[kind.__module__] for kind in (Evidence, Group, ChoiceFit, RatingFit, Individuals))
-    return {
+    kinds = (Evidence, Group, ChoiceFit, Decisions, draw_totals)
+    return describe_noisy_ratings() | {
         name.lower(): value
-        for module in modules
+        for module in (sys.modules[kind.__module__] for kind in kinds)
         for name, value in vars(module).items()
-        if name.isupper() and isinstance(value, int | float | dict) and name[0] != "_" and value is not STRATEGIES
+        if name.isupper() and isinstance(value, int | float | dict) and name[0] != "_"
     }

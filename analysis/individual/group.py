@@ -70,11 +70,6 @@ class Group:
             self._odds[noise, threshold] = np.exp(mixed.clip(-30, 30))
         return self._odds[noise, threshold]
 
-    def totals(self, strengths: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Mixed log strengths [option, draw] as what was summed over the steps."""
-        strengths = strengths / np.float32(self.gain)
-        return steps * (softmax(strengths, axis=0) if self.evidence.bank.grid.summed == "softmax" else strengths)
-
     def _fit_keys(self, trials: Trials, person: np.ndarray) -> np.ndarray:
         """What each response adds to log RT, within person and condition, and beside the steps that an image takes."""
         n, timed = self.evidence.n_options, np.isfinite(trials.log_rt)

@@ -9,11 +9,16 @@ import numpy as np
 from scipy.special import expit
 
 from ..sdt.metad import Z_95
+from ..strategies.noisy_ratings import Parameters, fit_noisy_ratings, fit_with_few_and_many_slips
 from ..strategies.rules import Rule
+from ..strategies.scores import normal_scores, standard_scores
 from .choices import ChoiceFit
 from .evidence import Blend, Trials
-from .group import GAIN, PLAIN_GAIN, Group
-from .ratings import Decisions, RatingFit, fit_ratings, hurried, normal_scores
+from .group import GAIN, PLAIN_GAIN
+from .ratings import N_DRAWS, Decisions, trial_distributions
+
+# The forms in which each strategy is fitted. The first is the one that the tables report.
+FORMS = ("", "noise on the variable's own scale", "noise on the variable's own scale, one covariance for all stimuli")
 
 
 @dataclass(frozen=True)
@@ -33,53 +38,44 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class StrategyFit:
+    """One strategy's fit of one person's ratings."""
+
+    parameters: Parameters
+    errors: Parameters
+    probabilities: np.ndarray  # of each rating given the response, [trial, rating]
+    rated: np.ndarray  # of the rating that was given, in each of the `FORMS`: [form, trial]
+    mean_ratings: np.ndarray  # before the response is known, [trial, error or correct]
+
+
+@dataclass(frozen=True)
 class Person:
     choices: ChoiceFit
-    ratings: dict[Rule, RatingFit]
+    ratings: dict[Rule, StrategyFit]
     chosen: np.ndarray  # for each trial, the probability of the response
-    rated: dict[Rule, np.ndarray]  # and of the rating, given the response
-    predicted: dict[Any, np.ndarray]  # "accuracy", "rt", and each rule's mean rating [trial, error or correct]
+    predicted: dict[str, np.ndarray]  # each trial's "accuracy" and "rt"
 
     @classmethod
     def fit(
-        cls, group: Group, trials: Trials, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int, variant: Variant
+        cls, choices: ChoiceFit, decisions: Decisions, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int
     ) -> Self:
-        """Only the `fitted` trials are learned from."""
-        fit, n = ChoiceFit.of(group, seen := trials.take(fitted), variant.thresholds), len(group.bias)
-        decisions = Decisions.of(fit.observer, trials, variant.seed)
-        right, lapse = decisions.choice + 1 == group.evidence.bank.labels[trials.image, None], decisions.lapse
-        accuracy = (1 - lapse) * decisions.accuracy + lapse / n
-        rt = np.exp(fit.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.choice]).mean(axis=1)
-
-        def mean_ratings(ratings: RatingFit, free: np.ndarray) -> Iterator[np.ndarray]:
-            means = 1 + ratings.above(free, hurried(trials), decisions.choice).sum(axis=0)
-            for drawn, share, guessed in ((~right, 1 - accuracy, 1 - 1 / n), (right, accuracy, 1 / n)):
-                # A trial with no draw of an outcome takes the person's mean for it.
-                usual = means[drawn].mean() if drawn.any() else means.mean()
-                decided = np.where(drawn.any(axis=1), (means * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1), usual)
-                yield decided + lapse * guessed / share * (1 + ratings.guesses @ np.arange(n_ratings) - decided)
-
-        person = cls(fit, {}, decisions.chosen, {}, {"accuracy": accuracy, "rt": rt})
-        readout = decisions.readout(variant.totals)
-        for rule in rules:
-            free, given = normal_scores(readout, rule)
-            person.ratings[rule] = ratings = fit_ratings(given[fitted], seen, decisions.lapsed[fitted], n_ratings, n)
-            person.rated[rule] = ratings.probabilities(given, trials, decisions.lapsed)
-            person.predicted[rule] = np.column_stack(list(mean_ratings(ratings, free)))
-        return person
+        """Fit the ratings, given the choices' fit and its decisions. Only the `fitted` trials are learned from."""
+        group = choices.observer.group
+        accuracy = (1 - decisions.lapse) * decisions.accuracy + decisions.lapse / len(group.bias)
+        log_rt = choices.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.free.choice]
+        ratings = _fit_strategies(decisions, fitted, rules, n_ratings)
+        predicted = {"accuracy": accuracy, "rt": np.exp(log_rt).mean(axis=1)}
+        return cls(choices, dict(zip(rules, ratings, strict=True)), decisions.chosen, predicted)
 
     def within(self, group: Any, rules: Sequence[Any]) -> Self:
         """With another group and keys. A worker's are copies, and its group holds a whole bank."""
-        keys = dict(zip(self.ratings, rules, strict=True))
-        parts = self.ratings, self.rated, self.predicted
-        ratings, rated, predicted = ({keys.get(key, key): value for key, value in part.items()} for part in parts)
         choices = replace(self.choices, observer=replace(self.choices.observer, group=group))
-        return replace(self, choices=choices, ratings=ratings, rated=rated, predicted=predicted)
+        return replace(self, choices=choices, ratings=dict(zip(rules, self.ratings.values(), strict=True)))
 
     def n_parameters(self, rule: Rule) -> int:
-        """Of choice and rating. One bias and one shift follow from the rest, and the lapses' ratings count too."""
-        errors = np.concatenate([*self.choices.errors[:-1], self.ratings[rule].errors])
-        return int(np.isfinite(errors).sum()) - 2 + len(self.ratings[rule].criteria)
+        """Of choice and rating. One bias, one shift and one of the lapses' ratings follow from the rest."""
+        errors = np.concatenate([*self.choices.errors[:-1], *self.ratings[rule].errors])
+        return int(np.isfinite(errors).sum()) - 3
 
     def parameters(self, rule: Rule, design: Trials, options: np.ndarray) -> Iterator[tuple[str, float, float, float]]:
         """Those that were fitted, with 95% intervals that are normal on the scale of the search."""
@@ -91,7 +87,7 @@ class Person:
     def _searched(self, rule: Rule, design: Trials, options: np.ndarray) -> Iterator[tuple[str, Any, Any, Callable]]:
         """Each parameter's name, its value and error as searched, and the way to its natural scale."""
         observer, errors, fit = self.choices.observer, self.choices.errors, self.ratings[rule]
-        traits, grid, k = observer.traits, np.array(observer.group.evidence.bank.grid.noise), len(fit.criteria)
+        traits, grid = observer.traits, np.array(observer.group.evidence.bank.grid.noise)
 
         def noise(position: float) -> float:
             blend = Blend.at(min(max(position, 0.5), len(grid) - 1.5), len(grid))
@@ -107,9 +103,65 @@ class Person:
             yield f"lapse_{name}", traits.lapse[n], errors.lapse[n], expit
         for n, name in enumerate(("non_decision_time", "step_time", "rt_scatter")):
             yield name, traits.timing[n], errors.timing[n], np.exp
-        for n, criterion in enumerate(fit.criteria):
-            yield f"criterion_{n + 1}", criterion, fit.errors[n], float
-        yield "speed_shift", fit.shifts[0], fit.errors[k], float
+        for n, criterion in enumerate(fit.parameters.criteria):
+            yield f"criterion_{n + 1}", criterion, fit.errors.criteria[n], float
+        yield "speed_shift", fit.parameters.shifts[0], fit.errors.shifts[0], float
         for n, option in enumerate(options, 1):
-            yield f"shift_{n}", fit.shifts[1 + option], fit.errors[k + 1 + option], float
-        yield "readout_noise", fit.log_noise, fit.errors[-1], np.exp
+            yield f"shift_{n}", fit.parameters.shifts[1 + option], fit.errors.shifts[1 + option], float
+        yield "readout_noise", fit.parameters.log_noise[0], fit.errors.log_noise[0], np.exp
+
+
+def _fit_strategies(
+    decisions: Decisions, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int
+) -> list[StrategyFit]:
+    """Fit every rule, in each of the `FORMS`, to the ratings of the `fitted` trials."""
+    trials = decisions.trials
+    cells = decisions.cells()
+    counts = (np.eye(n_ratings)[trials.rating] * fitted[:, None])[None]
+
+    def variables(shared_covariance: bool) -> np.ndarray:
+        readout = decisions.readout(shared_covariance)
+        return np.array([rule(readout) for rule in rules], float).reshape(len(rules), 2, -1, N_DRAWS)
+
+    def distributions(values: np.ndarray, scores: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        return np.array([trial_distributions(scores(given, free)) for free, given in values])
+
+    values = variables(shared_covariance=False)
+    usual = fit_with_few_and_many_slips(distributions(values, normal_scores), counts, cells)
+    own_scale = fit_noisy_ratings(distributions(values, standard_scores), counts, cells, usual.parameters)
+    shared = own_scale.probabilities.copy()
+    shared_values = variables(shared_covariance=True)
+    reads_posterior = np.flatnonzero((shared_values != values).any(axis=(1, 2, 3)))
+    if len(reads_posterior):
+        others = distributions(shared_values[reads_posterior], standard_scores)
+        start = own_scale.parameters.take(reads_posterior)
+        shared[reads_posterior] = fit_noisy_ratings(others, counts, cells, start).probabilities
+    by_form = np.stack([usual.probabilities, own_scale.probabilities, shared], axis=1)
+    rated = by_form[:, :, np.arange(len(trials)), trials.rating]
+
+    if len(np.unique(cells.speed[fitted])) == 1:
+        usual.errors.shifts[:, 0] = np.nan  # one instruction says nothing about the speed shift
+    fits = []
+    for n, (free, _) in enumerate(values):
+        parameters = usual.parameters.take(n)
+        means = _mean_ratings(decisions, parameters, normal_scores(free, free))
+        fits.append(StrategyFit(parameters, usual.errors.take(n), usual.probabilities[n], rated[n], means))
+    return fits
+
+
+def _mean_ratings(decisions: Decisions, parameters: Parameters, scores: np.ndarray) -> np.ndarray:
+    """Return the mean rating of [trial, error or correct], from the scores [trial, draw] of the free decisions."""
+    choice = decisions.free.choice
+    ratings = np.arange(1, len(parameters.guesses) + 1)
+    means = parameters.given_score(scores, decisions.cells().speed[:, None], choice) @ ratings
+    right = choice + 1 == decisions.observer.group.evidence.bank.labels[decisions.trials.image, None]
+    lucky = 1 / len(decisions.observer.traits.bias)
+    columns = []
+    for drawn, decided, guessed in ((~right, 1 - decisions.accuracy, 1 - lucky), (right, decisions.accuracy, lucky)):
+        # A trial with no draw of an outcome takes the person's mean for it.
+        usual = means[drawn].mean() if drawn.any() else means.mean()
+        mean = np.where(drawn.any(axis=1), (means * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1), usual)
+        lapses = decisions.lapse * guessed
+        lapsed = lapses / (lapses + (1 - decisions.lapse) * decided)
+        columns.append((1 - lapsed) * mean + lapsed * (parameters.guesses @ ratings))
+    return np.column_stack(columns)

@@ -10,11 +10,10 @@ import pandas as pd
 
 from ...trials import Header, Session, Trial
 from ..behaviour import condition_means
-from ..comparison import verdict
 from ..figures.frame import as_svg
 from ..figures.models import aic_figure
 from ..figures.staircase import staircase_figure
-from ..templates import template
+from ..templates import FAMILY_TITLES, template
 from .alerts import alerts
 from .monitor import Status
 
@@ -57,7 +56,9 @@ def _details(status: Status) -> dict[str, Any]:
         "run": run,
         "staircase": _staircase(tuple(run), protocol.level_name) if run else "",
         "conditions": condition_means(status.trials),
-        "comparisons": [(verdict(table), _aic(table.to_json())) for table in status.comparisons],
+        "comparisons": [
+            (FAMILY_TITLES[table["family"].iloc[0]], _aic(table.to_json())) for table in status.comparisons
+        ],
         "timing": _timing(session, trials),
     }
 

@@ -15,9 +15,11 @@ from ..families import fit_strategies
 from ..observers.traits import Traits, usual_sample
 from ..settings import Settings
 from ..strategies import STRATEGIES
+from ..strategies.allowances import Allowances, strategy_outcomes
 from ..strategies.fitting import Fitter, GroupModel
 from ..strategies.matching import Conditions
 from ..strategies.rules import Rule
+from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot
 from .tasks import Arrays
 
@@ -119,19 +121,27 @@ class DigitPopulation:
             participant=person.astype(str), response=response, correct=response == trials["stimulus"]
         )
         true = np.array([kinds[rng.integers(len(kinds), size=STUDY_SIZE)] for kinds in self.criteria])
-        counts = []
+        rated = []
         for values, criteria in zip(self.values, true, strict=True):
             rating = np.where(lapsed, guess, (values[run][:, None] >= criteria[person]).sum(axis=1))
-            counts.append(Tally.of(trials.assign(confidence=rating + 1), N_DIGITS, n_ratings).counts())
-        counts = np.array(counts)
+            rated.append(trials.assign(confidence=rating + 1))
+        counts = np.array([Tally.of(table, N_DIGITS, n_ratings).counts() for table in rated])
         able = np.array([[not obstacle(table.sum(axis=0)) for table in own] for own in counts])
-        aic, found = np.full((*able.shape, len(self.models)), np.nan), np.full(true.shape, np.nan)
+        arrays = {name: np.full((*able.shape, len(self.models)), np.nan) for name in SCORES}
+        found = np.full(true.shape, np.nan)
         if able.any():
             group = GroupModel(_fitter(*self.fitting), trials[able.sum(axis=0)[person] > 0], n_ratings)
-            fits, truth = fit_strategies(group, counts[able]).fits, able.nonzero()[0]
-            aic[able] = np.column_stack([fits[name].aic for name in self.models])
-            found[able] = np.array([fits[name].vector for name in self.truths])[truth, np.arange(len(truth))]
-        arrays = {"aic": aic}
+            allowances = Allowances(group)
+            # Each truth's people are one group, whose strategies choose their settings together.
+            for k in np.flatnonzero(able.any(axis=1)):
+                family = fit_strategies(group, counts[k, able[k]])
+                criteria = {name: fit.vector for name, fit in family.fits.items()}
+                people = np.flatnonzero(able[k]).astype(str).tolist()
+                cells = group.outcome_counts(rated[k][able[k, person]], people)
+                outcomes = strategy_outcomes(group, cells, criteria)
+                for name, scores in person_scores(family, allowances.refit(cells), outcomes, self.models).items():
+                    arrays[name][k, able[k]] = scores
+                found[k, able[k]] = criteria[self.truths[k]]
         for name, given, fitted in zip(self.truths, true, found, strict=True):
             arrays |= {f"{name}/criterion_{k + 1}": np.array([given[:, k], fitted[:, k]]) for k in range(n_ratings - 1)}
         return arrays

@@ -9,15 +9,17 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ...trials import FaceProtocol, InputError
-from ..counts import obstacle
+from ..counts import ONE_LEVEL, obstacle
 from ..families import fit_ratings
 from ..groups import HIERARCHICAL, t_test
 from ..observers.faces import FaceObserver
+from ..rating_refits import rating_outcomes, refit_ratings
 from ..sample import ratio_values
 from ..sdt import meta_d_within_levels
 from ..sdt.fitting import fit_model, identity, predict
 from ..sensitivity import sensitivity
 from ..settings import Settings
+from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot, PlanSettings
 from .tasks import Arrays
 
@@ -54,7 +56,7 @@ class FacePopulation:
         for name in truths:
             if pilot:
                 people = pilot.fits(name).filter(regex=_PARAMETER).dropna(axis=1, how="all").dropna()
-            else:
+            if not pilot or (name == "TwoChannel" and "weight" not in people):  # the pilot could not identify it
                 people = pd.DataFrame([fit_model(name, 1e4 * conditions[0, N_KINDS // 2]).parameters])
             kinds.append((people, np.array([predict(name, row) for row in people.to_dict("records")])))  # pyright: ignore
         about = {"typical": typical, "m_ratio": median, "m_ratio_sd": sd}
@@ -68,10 +70,15 @@ class FacePopulation:
             np.array([tables[at] for (_, tables), at in zip(self.kinds, drawn, strict=True)]), n_trials, rng
         )
         able = np.array([[not obstacle(table.sum(axis=0)) for table in own] for own in counts])
-        arrays = {"aic": np.full((*able.shape, len(self.models)), np.nan)}
-        fits = fit_ratings(self.models, counts[able], Settings(folds=0)).fits if able.any() else {}
-        for k, fit in enumerate(fits.values()):
-            arrays["aic"][able, k] = fit.aic
+        arrays = {name: np.full((*able.shape, len(self.models)), np.nan) for name in SCORES}
+        fits = {}
+        if able.any():
+            settings = Settings(folds=0)
+            family = fit_ratings(self.models, counts[able], settings)
+            fits = family.fits
+            outcomes = rating_outcomes(family, np.full((1, counts.shape[2]), ONE_LEVEL))
+            for name, scores in person_scores(family, refit_ratings(family, settings), outcomes, self.models).items():
+                arrays[name][able] = scores
         for k, (name, (people, _)) in enumerate(zip(self.truths, self.kinds, strict=True)):
             for parameter, true in people.iloc[drawn[k]].items():
                 found = np.full(able.shape, np.nan)

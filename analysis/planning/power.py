@@ -1,53 +1,55 @@
 """From simulated people's fits to what whole studies would conclude."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from ..comparison import interval_over_people, stands_out
 from ..sdt.metad import Z_95
+from ..verdicts.checks import scores_of_studies
+from ..verdicts.models import passed_checks, rivalry
 
 N_STUDIES = 400  # drawn from the simulated people, for each design
 MIN_FITTED = 10
 
 
-def studies(aic: np.ndarray, size: int, family: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each study's best model, and whether its report would name that as the winner, from AICs [person, model]."""
-    drawn = aic[rng.integers(len(aic), size=(size, N_STUDIES))]
-    best = drawn.mean(axis=0).round(4).argmin(axis=1)
-    differences = drawn - drawn[:, np.arange(N_STUDIES), best, None]
-    lead, low = differences.mean(axis=0), np.full(drawn.shape[1:], np.inf)
-    lead[np.arange(N_STUDIES), best] = np.inf
-    # Only a lead that is large enough, but not beyond all doubt, needs the bootstrap.
-    doubtful = stands_out(lead, low, family).all(axis=1)[:, None] & (lead < 8 * differences.std(axis=0) / np.sqrt(size))
-    if doubtful.any():
-        low[doubtful] = interval_over_people(differences[:, doubtful], np.random.default_rng(0))[0]
-    return best, stands_out(lead, low, family).all(axis=1)
+def studies(
+    people: Mapping[str, np.ndarray], size: int, family: str, models: Sequence[str], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw studies of `size` people, and judge each as `fit` does.
+
+    Args:
+        people: The simulated people's `person_scores`, [person, model].
+
+    Returns:
+        Each study's best model by AIC, and whether each model is its winner, [study, model].
+    """
+    drawn = rng.integers(len(people["aic"]), size=(size, N_STUDIES))
+    scores = scores_of_studies({name: values[drawn] for name, values in people.items()}, family)
+    checks = passed_checks(scores, family, models)
+    return scores["delta_aic"].round(4).argmin(axis=1), np.all(list(checks.values()), axis=0)
 
 
 def model_rows(
-    aic: np.ndarray, truths: Sequence[str], sizes: Sequence[int], family: str, rng: np.random.Generator
+    scores: Mapping[str, np.ndarray], truths: Sequence[str], sizes: Sequence[int], family: str, rng: np.random.Generator
 ) -> Iterator[tuple[str, dict[str, object]]]:
-    """The confusion and the power, from AICs [truth, person, distinct model] at one number of trials."""
+    """The confusion and the power at one number of trials, from `person_scores` [truth, person, distinct model]."""
     for k, truth in enumerate(truths):
-        if len(fitted := aic[k][~np.isnan(aic[k]).any(axis=1)]) < MIN_FITTED:
+        able = ~np.isnan(scores["aic"][k]).any(axis=1)
+        people = {name: values[k, able] for name, values in scores.items()}
+        fitted = people["aic"]
+        if len(fitted) < MIN_FITTED:
             for size in sizes:
-                yield (
-                    "power",
-                    {"question": truth, "n_participants": size, "power": 0.0, "fitted": len(fitted) / aic.shape[1]},
-                )
+                yield "power", {"question": truth, "n_participants": size, "power": 0.0, "fitted": able.mean()}
             continue
+        is_rival = rivalry(truths)[k]
         winners = {1: fitted.round(4).argmin(axis=1)}
         for size in sizes:
-            winners[size], named = studies(fitted, size, family, rng)
-            power = float((named & (winners[size] == k)).mean())
+            winners[size], named = studies(people, size, family, truths, rng)
+            power = float(named[:, ~is_rival].any(axis=1).mean())
             row = {"question": truth, "n_participants": size} | with_limits(power, N_STUDIES, size / len(fitted))
-            yield (
-                "power",
-                row | {"wrong_winner": (named & (winners[size] != k)).mean(), "fitted": len(fitted) / aic.shape[1]},
-            )
+            yield "power", row | {"wrong_winner": named[:, is_rival].any(axis=1).mean(), "fitted": able.mean()}
         for size, best in winners.items():
             for name, share in zip(truths, np.bincount(best, minlength=len(truths)) / len(best), strict=True):
                 yield "confusion", {"n_participants": size, "true_model": truth, "best_model": name, "share": share}

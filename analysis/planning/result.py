@@ -13,11 +13,12 @@ import pandas as pd
 
 from ...model.parallel import one_blas_thread
 from ...trials import DigitProtocol, InputError, PlannedTrial, Protocol
-from ..comparison import MIN_DIFFERENCE
 from ..counts import MIN_TRIALS
 from ..folder import Layout, software
 from ..settings import SDT, Settings
 from ..templates import template
+from ..verdicts.checks import SCORES
+from ..verdicts.models import MIN_LEAD, rivalry
 from . import digits, faces, power
 from .figures import FIGURES, draw_figures
 from .settings import MAX_TRIALS, Pilot, PlanSettings
@@ -68,6 +69,8 @@ class Plan:
             yield f"{' and '.join([name, *twins])} are one model, so no design can separate them."
         leads, margin = self.tables["separation"], self.provenance["min_difference"]
         best = leads.groupby(["true_model", "rival"], sort=False)["lead"].max().reset_index()
+        are_rivals = [rivalry(pair)[0, 1] for pair in zip(best["true_model"], best["rival"], strict=True)]
+        best = best[np.array(are_rivals, bool)]
         for truth, rows in best[best["lead"] <= margin].groupby("true_model", sort=False):
             yield (
                 f"No number of participants can separate a true {truth} from {', '.join(rows['rival'])}, with up to "
@@ -130,7 +133,7 @@ def plan_study(
     tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in _ORDER.items()}
     tables["designs"] = _designs(tables["power"], settings.power)
     twins = {name: [other for other in models if other != name and population.same(name, other)] for name in truths}
-    provenance |= {"question": question, "min_difference": MIN_DIFFERENCE[family], "n_studies": power.N_STUDIES}
+    provenance |= {"question": question, "min_difference": MIN_LEAD, "n_studies": power.N_STUDIES}
     provenance["same_models"] = {name: others for name, others in twins.items() if others}
     return Plan(tables, provenance)
 
@@ -154,7 +157,8 @@ def _rows(
     if "significant" in names:
         for size, found in zip(settings.participants, joined("significant", 0).T, strict=True):
             yield "power", {"question": M_RATIO, "n_participants": size} | power.with_limits(found.mean(), len(found))
-    yield from power.model_rows(joined("aic", 1)[..., distinct], truths, settings.participants, family, rng)
+    scores = {name: joined(name, 1)[..., distinct] for name in SCORES}
+    yield from power.model_rows(scores, truths, settings.participants, family, rng)
     for model, _, parameter in (name.partition("/") for name in names if "/" in name):
         yield "recovery", {"model": model, "parameter": parameter} | power.recovery(*joined(f"{model}/{parameter}", 1))
 

@@ -57,12 +57,15 @@ def identity(name: str, n_choices: int, several_levels: bool) -> object:
     return tails
 
 
-def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray | None = None) -> ModelFit:
+def fit_model(
+    name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray | None = None, slip: float = 0
+) -> ModelFit:
     """Maximum likelihood for counts[difficulty, stimulus, response, rating], used as given. Leading axes are a batch.
 
     Args:
         lapse: The fixed probability of a response and a rating made at random.
         start: An earlier fit's `vector`, to refine it in place of a whole search.
+        slip: The fixed share of ratings that are drawn from the table's own, whatever the evidence.
     """
     name, given = _known(name), _checked(np.asarray(counts, float))
     batch, tables = given.shape[:-4], given.reshape(-1, *given.shape[-4:])
@@ -72,12 +75,12 @@ def fit_model(name: str, counts: ArrayLike, lapse: float = 0, start: np.ndarray 
     found: dict[str, np.ndarray] = {}
     variants = _variants(name, tables.shape[2], _expected_d(name, cells, tables.shape[2], lapse))
     for model, fixed, at in _split_by_levels(variants, tables):
-        x = search(model, cells[at], lapse, None if start is None else start[:, at])[0]
+        x = search(model, cells[at], lapse, None if start is None else start[:, at], slip)[0]
         lower, upper, _ = bounds(model, cells[at])
         part = {
             "vector": x,
             "n_parameters": (upper > lower).sum(axis=1),
-            "probabilities": _table(model, x, cells, lapse),
+            "probabilities": _table(model, x, cells[at], lapse, slip),
         }
         part |= model.parameters(x, model.layout(cells.shape[1], cells.shape[-1])) | fixed
         for key, values in part.items():
@@ -191,7 +194,7 @@ def _split_by_levels(
             yield model.for_one_level(), fixed | unknown, at[reduced]
 
 
-def _table(model: Model, x: np.ndarray, like: np.ndarray, lapse: float) -> np.ndarray:
-    likelihood = Likelihood(model.tails, model.layout(like.shape[1], like.shape[-1]), lapse, model.guess)
-    probabilities = np.moveaxis(likelihood.probabilities(x), -1, 0)
+def _table(model: Model, x: np.ndarray, like: np.ndarray, lapse: float, slip: float = 0) -> np.ndarray:
+    likelihood = Likelihood(model.tails, model.layout(like.shape[1], like.shape[-1]), lapse, model.guess, slip)
+    probabilities = np.moveaxis(likelihood.probabilities(x, np.moveaxis(like, 0, -1)), -1, 0)
     return probabilities if model.n_responses == 2 else n_choice.by_response(probabilities, model.n_choices)

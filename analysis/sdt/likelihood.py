@@ -60,27 +60,38 @@ class Likelihood:
     layout: Layout
     lapse: float = 0
     guess: Any = 0.5  # a lapse's probability of each row, given the stimulus
+    slip: float = 0  # the share of ratings that are drawn from the table's own, whatever the evidence
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
+    @property
+    def _rated(self) -> float:
+        """The share of trials whose rating follows the model."""
+        return (1 - self.lapse) * (1 - self.slip)
+
+    def probabilities(self, x: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Of response and rating, given level and stimulus, for parameters [table, parameter]."""
-        return self._cells(x, differentiate=False)[0]
+        return self._cells(x, counts, differentiate=False)[0]
 
     def score(self, x: np.ndarray, counts: np.ndarray) -> Score:
         with np.errstate(all="ignore"):  # a wild step gives no number, and is refused
             return self._score(x, counts)
 
-    def _cells(self, x: np.ndarray, differentiate: bool) -> tuple[np.ndarray, Tails, np.ndarray, np.ndarray]:
+    def _cells(
+        self, x: np.ndarray, counts: np.ndarray, differentiate: bool
+    ) -> tuple[np.ndarray, Tails, np.ndarray, np.ndarray]:
         """Each cell is a difference of the smaller tails. The one in which they switch adds the whole response."""
         tails = self.tails(*variables(self.layout.spread(self.layout.cumulate @ x.T), differentiate))
         upper = tails.above.value < tails.below.value
         switch = -_differences(upper - 0.5, first=-0.5, last=0.5)
+        if self.slip:  # a slip gives every cell a share of the whole response, so it enters as the switch does
+            usual = counts.sum(axis=(0, 1, 2))
+            switch = switch + self.slip / (1 - self.slip) * usual / usual.sum(axis=0)
         cells = _differences(np.where(upper, tails.above.value, -tails.below.value)) + switch * tails.chosen.value
         guessed = self.lapse * self.guess / self.layout.n_ratings
-        return np.maximum((1 - self.lapse) * cells + guessed, TINY), tails, upper, switch
+        return np.maximum(self._rated * cells + guessed, TINY), tails, upper, switch
 
     def _score(self, x: np.ndarray, counts: np.ndarray) -> Score:
-        p, (chosen, above, below), upper, switch = self._cells(x, differentiate=True)
-        per_p = np.where(p > TINY, (1 - self.lapse) / p, 0)
+        p, (chosen, above, below), upper, switch = self._cells(x, counts, differentiate=True)
+        per_p = np.where(p > TINY, self._rated / p, 0)
         weight, edge = counts * per_p, np.where(upper, above.gradient, -below.gradient)
 
         # A cell depends on its lower criterion, its upper one, and the variables that the two share.

@@ -15,14 +15,14 @@ _CELLS_AT_ONCE = 4000  # more than this no longer fits in the processor's cache
 
 
 def search(
-    model: Model, counts: np.ndarray, lapse: float = 0, start: np.ndarray | None = None
+    model: Model, counts: np.ndarray, lapse: float = 0, start: np.ndarray | None = None, slip: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The optimiser's parameters and the log-likelihood for each of counts[table, level, stimulus, response, rating].
 
     `start` is [search, table, parameter], in place of the model's own starts.
     """
     layout = model.layout(counts.shape[1], counts.shape[-1])
-    likelihood = Likelihood(model.tails, layout, lapse, model.guess)
+    likelihood = Likelihood(model.tails, layout, lapse, model.guess, slip)
 
     def best_of_searches(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         first = starts(model, counts[tables]) if start is None else start[:, tables]

@@ -11,6 +11,7 @@ import pandas as pd
 from ...model import Bank
 from ...stimuli import task_digits
 from ...trials import N_DIGITS, InputError
+from ...trials.tables.cells import positions
 from ..counts import ONE_LEVEL
 
 PAPER_THRESHOLDS = {"speed": 3.0, "accuracy": 6.0, ONE_LEVEL: 4.0}
@@ -40,6 +41,17 @@ class Conditions:
         np.add.at(shown, (d, i, np.searchsorted(images, trials["image"])), 1)
         np.add.at(n_correct, (d, i), trials["correct"].to_numpy(float))
         return cls(list(difficulties), list(instructions), shown, n_correct)
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        """Each condition's difficulty and instruction, in the order of `place`."""
+        return list(itertools.product(self.difficulties, self.instructions))
+
+    def place(self, trials: pd.DataFrame) -> np.ndarray:
+        """Each trial's condition, from 0."""
+        levels = trials.reindex(columns=["difficulty", "instruction"], fill_value=ONE_LEVEL)
+        difficulty = positions(levels["difficulty"], self.difficulties)
+        return difficulty * len(self.instructions) + positions(levels["instruction"], self.instructions)
 
     def average(self, by_image: np.ndarray) -> np.ndarray:
         """Means over each condition's trials: the last axis becomes [difficulty, instruction]."""

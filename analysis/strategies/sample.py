@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model import Bank, Ensemble, Grid, cached_bank
 from ...stimuli import task_digits, task_pool
-from ...trials import InputError
+from ...trials import N_DIGITS, InputError
 from .matching import Conditions, Match
 from .posterior import EvidenceMoments
 from .rules import Options, Readout
@@ -28,6 +28,11 @@ def held_out_moments(ensemble: Ensemble, grid: Grid, task_images: np.ndarray) ->
     return EvidenceMoments(bank, task_images)
 
 
+def outcome_cell(condition: np.ndarray, stimulus: np.ndarray, choice: np.ndarray) -> np.ndarray:
+    """Return the flat place in [condition, stimulus, error or correct]. Conditions count from 0, and digits from 1."""
+    return 2 * (N_DIGITS * condition + stimulus - 1) + (choice == stimulus)
+
+
 @dataclass(frozen=True)
 class Sample:
     """Simulated trials, weighted so that each image and condition is as common as it was for the group."""
@@ -40,8 +45,15 @@ class Sample:
     weight: np.ndarray
     readout: Readout
 
+    @property
+    def cell(self) -> np.ndarray:
+        """Each trial's place in [condition, stimulus, error or correct]."""
+        return outcome_cell(self.condition, self.stimulus, self.choice)
+
     @classmethod
-    def draw(cls, bank: Bank, moments: EvidenceMoments, conditions: Conditions, match: Match) -> Self:
+    def draw(
+        cls, bank: Bank, moments: EvidenceMoments, conditions: Conditions, match: Match, shared_covariance: bool = False
+    ) -> Self:
         parts, mixture = [], np.zeros(bank.choice.shape[:2])
         runs = bank.choice.shape[2]
         shares = conditions.shown / conditions.shown.sum()
@@ -63,7 +75,7 @@ class Sample:
                 )
         condition, image, weight, choice, steps, evidence = map(np.concatenate, zip(*parts, strict=True))
         evidence = np.ascontiguousarray(evidence.T, np.float32)
-        log_posterior = moments.log_posterior(evidence, mixture)
+        log_posterior = moments.log_posterior(evidence, mixture, shared_covariance)
         readout = Readout(Options.split(evidence, choice), Options.split(log_posterior, choice), weight)
         stimulus = task_digits(bank.images).labels[image]
         return cls(condition, bank.images[image], stimulus, choice, steps, weight, readout)

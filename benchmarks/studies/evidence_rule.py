@@ -10,7 +10,8 @@ import pandas as pd
 from howsure.analysis.counts import Tally
 from howsure.analysis.sdt.evidence_weight import evidence_weight
 from howsure.analysis.verdicts import Verdict
-from howsure.analysis.verdicts.evidence_rule import evidence_rule_verdict
+from howsure.analysis.verdicts.behaviour import behavioural_verdicts
+from howsure.analysis.verdicts.ratings import reason_ratings_say_nothing
 
 from . import habits
 from .scenario import REPORTED, WRONG, Scenario, Target
@@ -89,9 +90,15 @@ def simulate_study(observer: Observer, design: Design, seed: int) -> pd.DataFram
 
 def judge(trials: pd.DataFrame) -> tuple[Verdict, float, float]:
     """The product's verdict on a table of trials, and the ends of the weight's interval, which are NaN without one."""
-    counts = Tally.of(trials, 2, int(trials["confidence"].max())).counts()
-    estimate = evidence_weight(counts)
-    return evidence_rule_verdict(estimate), estimate.ci_low, estimate.ci_high
+    # These are `analyse`'s own steps. It would also fit every measure, which takes ten times as long.
+    tally = Tally.of(trials, 2, int(trials["confidence"].max()))
+    level = np.unravel_index(tally.places, tally.shape)[1]
+    ratings_say_nothing = reason_ratings_say_nothing(
+        trials.assign(correct=trials["stimulus"] == trials["response"]), level
+    )
+    estimate = evidence_weight(tally.counts())
+    [verdict] = behavioural_verdicts([], estimate, ratings_say_nothing)
+    return (verdict, np.nan, np.nan) if ratings_say_nothing else (verdict, estimate.ci_low, estimate.ci_high)
 
 
 def study(observer: Observer, design: Design, seed: int) -> dict[str, bool]:

@@ -1,0 +1,60 @@
+"""The signal detection models again, with ratings that sometimes ignore the evidence.
+
+No model of this family has slips. So where people make them, the model whose own noise is most like them would win.
+"""
+
+import numpy as np
+
+from .families import Family, Outcomes, Refits, condition_name, lapse_and_padding
+from .predictions import expected_counts, level_labels
+from .sdt import ModelFit, fit_model
+from .sdt.n_choice import by_outcome
+from .settings import Settings
+
+SLIPS = (0.05, 0.12, 0.25, 0.45)  # shares of ratings that are drawn from the person's usual ones
+LAPSES = (0.02, 0.06, 0.15)  # shares of trials with a random choice and rating, beyond those of the usual fit
+
+
+def refit_ratings(family: Family, settings: Settings) -> Refits:
+    """Give each person, under each model, the share of slips or of lapses that suits them best."""
+    lapse, padding = lapse_and_padding(family.name, family.counts, settings)
+    counts = family.counts + padding
+    ladders = [[(lapse, slip) for slip in SLIPS], [(lapse + more, 0.0) for more in LAPSES]]
+    fits = {}
+    for name, fit in family.fits.items():
+        best = ModelFit(
+            name, {}, fit.log_likelihood.copy(), fit.n_parameters, fit.n_trials, fit.probabilities.copy(), fit.vector
+        )
+        for ladder in ladders:
+            _climb(best, fit, counts, ladder)
+        fits[name] = best
+    return Refits(family.counts, fits, fits, dict.fromkeys(fits, "slips or lapses for each person"))
+
+
+def _climb(best: ModelFit, usual: ModelFit, counts: np.ndarray, ladder: list[tuple[float, float]]) -> None:
+    """Try each lapse and slip in turn, for the people whom the last one helped. Better fits are written into `best`."""
+    people = np.arange(len(counts))
+    start = usual.vector
+    last = usual.log_likelihood
+    for lapse, slip in ladder:
+        fit = fit_model(usual.model, counts[people], lapse, start, slip)
+        improved = fit.log_likelihood > best.log_likelihood[people]
+        best.log_likelihood[people[improved]] = fit.log_likelihood[improved]
+        best.probabilities[people[improved]] = fit.probabilities[improved]
+        rising = fit.log_likelihood > last
+        if not rising.any():
+            return
+        people = people[rising]
+        start = fit.vector[rising]
+        last = fit.log_likelihood[rising]
+
+
+def rating_outcomes(family: Family, levels: np.ndarray) -> Outcomes:
+    """The family's tables by level and outcome. `levels` holds each person's labels, [person, level]."""
+    observed = by_outcome(family.counts)[..., 0, :]
+    n_trials = observed.sum(axis=-1, keepdims=True)
+    expected = {}
+    for name in family.fits:
+        cells = by_outcome(expected_counts(family, name))[..., 0, :]
+        expected[name] = n_trials * cells / cells.sum(axis=-1, keepdims=True).clip(1e-300)
+    return Outcomes([condition_name([label]) for label in level_labels(levels)], observed, expected)

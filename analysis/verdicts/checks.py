@@ -1,0 +1,88 @@
+"""What a family's verdict rests on, as further columns of its comparison."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..comparison import compare, interval_over_people, mean_differences
+from ..families import Family, Outcomes, Refits
+from ..sdt import ModelFit
+from .absolute_fit import baseline_fit, best_possible_fit, gap_closed, largest_miss, model_fit, true_score
+from .models import MIN_LEAD, ruled_out_beyond
+
+SCORES = ("aic", "noisy_aic", "lenient_aic", "baseline_lead", "gain", "gap")
+
+
+def checked_comparison(family: Family, refits: Refits, outcomes: Outcomes, seed: int) -> pd.DataFrame:
+    """Return `compare`'s table, with each model's lead over the baseline, its absolute fit and its refits."""
+    table = compare(family, seed)
+    # Names of one model share the first one's scores.
+    names = [min([name, *family.twins(name)], key=list(family.fits).index) for name in table["model"]]
+
+    def behind_the_best(kind: str, fits: dict[str, ModelFit]) -> dict[str, np.ndarray]:
+        ordered = [fits[name] for name in names]
+        best = min(ordered, key=lambda fit: fit.aic.mean())
+        mean, low, high = mean_differences(ordered, [best], refits.counts, seed)
+        return {f"{kind}_delta_aic": mean, f"{kind}_ci_low": low, f"{kind}_ci_high": high}
+
+    models = [model_fit(outcomes, name) for name in names]
+    lead, lead_low, _ = mean_differences([baseline_fit(outcomes)], models, outcomes.observed, seed)
+    scores = person_scores(family, refits, outcomes, names)
+    return table.assign(
+        **behind_the_best("noisy", refits.noisy),
+        **behind_the_best("lenient", refits.lenient),
+        lenient_settings=[refits.settings[name] for name in names],
+        baseline_delta_aic=lead,
+        baseline_ci_low=lead_low,
+        gap_closed=gap_closed(scores["gain"], scores["gap"]),
+        largest_miss=[largest_miss(outcomes, name) for name in names],
+    )
+
+
+def person_scores(family: Family, refits: Refits, outcomes: Outcomes, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Return what each person adds to those columns, as [person, model] for each of `SCORES`."""
+    baseline = baseline_fit(outcomes)
+    models = [model_fit(outcomes, name) for name in names]
+    gap = true_score(best_possible_fit(outcomes)) - true_score(baseline)
+    columns = {
+        "aic": [family.fits[name].aic for name in names],
+        "noisy_aic": [refits.noisy[name].aic for name in names],
+        "lenient_aic": [refits.lenient[name].aic for name in names],
+        "baseline_lead": [baseline.aic - fit.aic for fit in models],
+        "gain": [true_score(fit) - true_score(baseline) for fit in models],
+        "gap": [gap] * len(names),
+    }
+    return {name: np.column_stack(columns[name]) for name in SCORES}
+
+
+def scores_of_studies(people: Mapping[str, np.ndarray], family: str) -> dict[str, np.ndarray]:
+    """Return the columns that `passed_checks` reads, for many studies at once: [study, model].
+
+    Args:
+        people: Each study's `person_scores`, [person, study, model].
+    """
+
+    def above_best(aic: np.ndarray) -> np.ndarray:
+        best = aic.mean(axis=0).round(4).argmin(axis=-1)
+        return aic - np.take_along_axis(aic, best[None, :, None], axis=-1)
+
+    as_fitted = above_best(people["aic"])
+    may_have_winner = np.sum(as_fitted.mean(axis=0) <= MIN_LEAD, axis=-1, keepdims=True) <= 2  # with a model's kin
+    differences = {
+        "": (as_fitted, 0),
+        "noisy_": (above_best(people["noisy_aic"]), 0),
+        "lenient_": (above_best(people["lenient_aic"]), ruled_out_beyond(family)),
+        "baseline_": (people["baseline_lead"], 0),
+    }
+    scores = {"gap_closed": gap_closed(people["gain"], people["gap"])}
+    for kind, (values, needed) in differences.items():
+        mean = values.mean(axis=0)
+        error = values.std(axis=0) / np.sqrt(len(values))
+        low = mean - 2 * error
+        # The bootstrap is slow, so it is kept for the intervals on which a verdict could turn.
+        doubtful = may_have_winner & (mean - error > needed) & (mean - 7 * error < needed)
+        if doubtful.any():
+            low[doubtful] = interval_over_people(values[:, doubtful], np.random.default_rng(0))[0]
+        scores |= {f"{kind}delta_aic": mean, f"{kind}ci_low": low}
+    return scores

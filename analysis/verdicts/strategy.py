@@ -1,0 +1,105 @@
+"""The one answer to which confidence strategy people use, from every estimator that was fitted."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from .models import MIN_LEAD, equivalent_models, in_words, short_name, what_remains
+from .verdict import Verdict
+
+ESTIMATORS = {
+    "individual": "the individual fits",
+    "strategies": "the paper's procedure",
+    "nchoice": "signal detection",
+}
+
+
+def strategy_verdicts(
+    verdicts: Mapping[str, Verdict], comparisons: Mapping[str, pd.DataFrame], ratings_say_nothing: str
+) -> list[Verdict]:
+    """Return the overall verdict, and then each estimator's.
+
+    A strategy is named if one estimator names it and no other rules it out. Otherwise no estimator keeps a winner of
+    its own, so that the question never gets two answers.
+
+    Args:
+        verdicts: Those of the `ESTIMATORS` that were fitted, by family.
+        comparisons: Their tables from `checked_comparison`.
+        ratings_say_nothing: The reason from `reason_ratings_say_nothing`.
+    """
+    if ratings_say_nothing:
+        reason = f"No strategy is named, because {ratings_say_nothing}."
+        return [Verdict(question="strategy", reason=reason), *verdicts.values()]
+    if len(verdicts) == 1:
+        [only] = verdicts.values()
+        return [replace(only, question="strategy"), only]
+
+    groups = _distinct_strategies(comparisons)
+    ruled_out = {name for verdict in verdicts.values() for name in verdict.rejected}
+    named = [verdict for verdict in verdicts.values() if verdict.winner]
+    if named and not any(verdict.winner in ruled_out for verdict in named) and _same_winner(named):
+        return [_agreed(named, verdicts, groups), *verdicts.values()]
+
+    # A strategy that one estimator favours stays in, even if another rules it out.
+    favoured = {name for table in comparisons.values() for name in _favoured(table)}
+    remaining = [names for names in groups if favoured.intersection(names) or not ruled_out.intersection(names)]
+    rejected = [names for names in groups if names not in remaining]
+    firsts = {family: equivalent_models(table)[0] for family, table in comparisons.items()}
+    if len(set(firsts.values())) > 1:
+        why = " and ".join(f"{names[0]} fits best by {ESTIMATORS[family]}" for family, names in firsts.items())
+    else:
+        why = f"{next(iter(firsts.values()))[0]} fits best, but does not pass every check"
+    overall = Verdict(
+        question="strategy",
+        tied=tuple(name for names in remaining for name in names),
+        rejected=tuple(name for names in rejected for name in names),
+        reason=f"These data do not single out a strategy: {why}. {what_remains(remaining, rejected)}",
+    )
+    return [overall, *(_withheld(verdict, overall) for verdict in verdicts.values())]
+
+
+def _distinct_strategies(comparisons: Mapping[str, pd.DataFrame]) -> list[tuple[str, ...]]:
+    groups: list[tuple[str, ...]] = []
+    for table in comparisons.values():
+        for names in equivalent_models(table):
+            if not any(set(names) & set(known) for known in groups):
+                groups.append(names)
+    return groups
+
+
+def _favoured(comparison: pd.DataFrame) -> list[str]:
+    """Those that are first or nearly so, once every allowance is made."""
+    return list(comparison.loc[comparison["lenient_delta_aic"] <= MIN_LEAD, "model"].map(short_name))
+
+
+def _same_winner(named: list[Verdict]) -> bool:
+    return all(verdict.winner in (named[0].winner, *named[0].tied) for verdict in named)
+
+
+def _agreed(named: list[Verdict], verdicts: Mapping[str, Verdict], groups: list[tuple[str, ...]]) -> Verdict:
+    [names] = [names for names in groups if named[0].winner in names]
+    grounds = f"It wins by {' and by '.join(ESTIMATORS[verdict.question] for verdict in named)}"
+    others = [ESTIMATORS[family] for family, verdict in verdicts.items() if named[0].winner in verdict.tied]
+    if others:
+        grounds += f", and is among those that remain by {' and by '.join(others)}"
+    return Verdict(
+        question="strategy",
+        winner=names[0],
+        tied=names[1:],
+        rejected=tuple(name for other in groups if other != names for name in other),
+        reason=f"The strategy is {in_words([names])}. {grounds}.",
+    )
+
+
+def _withheld(verdict: Verdict, overall: Verdict) -> Verdict:
+    """An estimator's verdict, without a winner that another contradicts."""
+    if not verdict.winner:
+        return verdict
+    fitted = (verdict.winner, *verdict.tied, *verdict.rejected)
+    return Verdict(
+        question=verdict.question,
+        tied=tuple(name for name in fitted if name in overall.tied),
+        rejected=tuple(name for name in fitted if name in overall.rejected),
+        reason=f"{verdict.reason} It is not named, because another estimator contradicts it.",
+    )
