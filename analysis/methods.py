@@ -7,6 +7,7 @@ from .groups import HIERARCHICAL
 from .result import Result
 from .sample import REVERSED
 from .settings import family_of
+from .verdicts.models import MIN_GAP_CLOSED, MIN_LEAD
 
 _SHOWN = {"digits": "a handwritten digit from 1 to 8 in pixel noise", "faces": "a face or a house in noise"}
 _RULES = {
@@ -132,3 +133,13 @@ def _models(result: Result) -> Iterator[str]:
         yield f"Trials with {held[0]} = {held[1]} were held out of these fits, and scored."
     resampled = _either(result.comparison["resampled"])
     yield f"Models of one kind were compared by mean AIC, with 95% bootstrap intervals over {resampled}."
+    yield (
+        f"A model was named only if it led every rival by over {MIN_LEAD:g} points a participant, kept that lead with "
+        f"noise allowed in the ratings, and closed at least {MIN_GAP_CLOSED:.0%} of the gap from ratings that ignore "
+        "the evidence to the best possible fit."
+    )
+    if "TwoChannel weight" in set(result.group["measure"]):
+        yield (
+            "The weight of the evidence against the choice was fitted to all participants together, with rating noise "
+            "and lapses free, and has Fieller's interval."
+        )

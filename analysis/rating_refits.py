@@ -3,6 +3,8 @@
 No model of this family has slips. So where people make them, the model whose own noise is most like them would win.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .families import Family, Outcomes, Refits, condition_name, lapse_and_padding
@@ -22,13 +24,18 @@ def refit_ratings(family: Family, settings: Settings) -> Refits:
     ladders = [[(lapse, slip) for slip in SLIPS], [(lapse + more, 0.0) for more in LAPSES]]
     fits = {}
     for name, fit in family.fits.items():
-        best = ModelFit(
-            name, {}, fit.log_likelihood.copy(), fit.n_parameters, fit.n_trials, fit.probabilities.copy(), fit.vector
-        )
+        best = replace(fit, log_likelihood=fit.log_likelihood.copy(), probabilities=fit.probabilities.copy())
         for ladder in ladders:
             _climb(best, fit, counts, ladder)
         fits[name] = best
-    return Refits(family.counts, fits, fits, dict.fromkeys(fits, "slips or lapses for each person"))
+    settings_used = dict.fromkeys(fits, "slips or lapses for each person")
+    # SDT has no noise of its own. Unless GN is there to stand for it, noisy ratings would hand a win to any rival.
+    if "SDT" in fits and "GN" not in fits:
+        with_noise = replace(fit_model("GN", counts, lapse), n_trials=fits["SDT"].n_trials)
+        if with_noise.aic.mean() < fits["SDT"].aic.mean():
+            fits["SDT"] = with_noise
+            settings_used["SDT"] = "normal noise in the ratings"
+    return Refits(family.counts, fits, fits, settings_used)
 
 
 def _climb(best: ModelFit, usual: ModelFit, counts: np.ndarray, ladder: list[tuple[float, float]]) -> None:

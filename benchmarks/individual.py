@@ -13,7 +13,7 @@ from human_data import human_file
 from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.comparison import compare, rivals_not_ruled_out
+from howsure.analysis.comparison import compare
 from howsure.analysis.exclusions import exclude, load_rules
 from howsure.analysis.individual.fitting import fit_individuals
 from howsure.analysis.individual.person import Variant
@@ -48,9 +48,7 @@ def recovery() -> None:
             pd.DataFrame({name: fit.aic for name, fit in family.fits.items()}).idxmin(axis=1).value_counts()
         )
         table = compare(family, seed=0)
-        verdicts[model] = (
-            f"{table['model'][0]}, ahead by {table['delta_aic'][1]:.1f}; not ruled out: {rivals_not_ruled_out(table)}"
-        )
+        verdicts[model] = f"{table['model'][0]}, ahead by {table['delta_aic'][1]:.1f} (from {table['ci_low'][1]:.1f})"
         pairs = fitted.parameters().merge(
             true[true["model"] == model], on=["participant", "model", "parameter"], suffixes=("", "_true")
         )

@@ -14,7 +14,6 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.comparison import rivals_not_ruled_out
 from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
 from howsure.analysis.planning import PlanSettings, plan_study
@@ -34,8 +33,7 @@ def _study(truth: str, n_trials: int, noise: dict[str, float], seed: int) -> boo
         trials.assign(participant=trials.index // n_trials, simulated=1).to_csv(path := Path(folder, "trials.csv"))
         dataset = read_dataset([path])
     dataset.images.update(trial.image for trial in planned)  # as a journal's header has them
-    comparison = analyse(dataset, Settings(("strategies",))).comparison
-    return comparison["model"][0] == truth and not rivals_not_ruled_out(comparison)
+    return analyse(dataset, Settings(("strategies",))).verdicts["winner"][0] == truth
 
 
 def agreement(n_studies: int = 30) -> None:

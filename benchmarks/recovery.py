@@ -9,7 +9,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse
-from howsure.analysis.comparison import rivals_not_ruled_out
 from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
 from howsure.experiment.schedule import plan_digits
@@ -29,14 +28,13 @@ def main(n_people: int = 20, n_groups: int = 10, evidence: str = "softmax") -> N
             correct=trials["response"] == trials["stimulus"],
             simulated=True,
         )
-        comparison = analyse(
-            Dataset(trials, [], [], set(trials["image"])), Settings(("strategies",), evidence=evidence)
-        ).comparison
+        result = analyse(Dataset(trials, [], [], set(trials["image"])), Settings(("strategies",), evidence=evidence))
+        comparison = result.comparison
         rows.append(
             (
                 true,
                 comparison["model"][0],
-                not rivals_not_ruled_out(comparison),
+                bool(result.verdicts["winner"][0]),
                 *comparison.set_index("model")["mean_aic"][list(TRUE_STRATEGIES)],
             )
         )

@@ -29,7 +29,7 @@ def reason_ratings_say_nothing(trials: pd.DataFrame, level: np.ndarray) -> str:
     alike = "difficulty, response and last rating"
     if "rt" in trials and trials["rt"].notna().any():
         alike = "difficulty, response, response time and last rating"
-    return f"ratings are not clearly higher on correct trials than on errors with the same {alike}"
+    return f"these trials do not show higher ratings for correct choices than for errors with the same {alike}"
 
 
 def accuracy_effect(trials: pd.DataFrame, level: np.ndarray) -> tuple[float, float]:

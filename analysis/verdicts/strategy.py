@@ -63,8 +63,9 @@ def _distinct_strategies(comparisons: Mapping[str, pd.DataFrame]) -> list[tuple[
     groups: list[tuple[str, ...]] = []
     for table in comparisons.values():
         for names in equivalent_models(table):
-            if not any(set(names) & set(known) for known in groups):
-                groups.append(names)
+            new = tuple(name for name in names if not any(name in known for known in groups))
+            if new:
+                groups.append(new)
     return groups
 
 

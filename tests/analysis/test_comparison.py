@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from howsure.analysis.comparison import compare, interval_over_people, interval_over_trials, verdict
+from howsure.analysis.comparison import compare, interval_over_people, interval_over_trials
 from howsure.analysis.families import Family
 from howsure.analysis.sdt import ModelFit
 from howsure.analysis.selection import random_effects
@@ -39,18 +39,6 @@ def test_twins_tie_and_win_together():
         ["PE", pytest.approx(10), 0, ""],
     ]
     assert table["mean_aic"][0] == pytest.approx(2006)
-    assert (
-        verdict(table) == "By the paper's procedure, the best fit is BCH and ProbAvgRes (one model), "
-        "10.0 AIC points a participant ahead of the next."
-    )
-
-
-@pytest.mark.parametrize("rival", [BASE - 4 + 20 * WOBBLE, BASE - 2 + 0.01 * WOBBLE])
-def test_an_uncertain_or_tiny_lead_is_not_called(rival):
-    table = comparison(Top2Diff=BASE, Softmax=rival, PE=BASE - 30 + WOBBLE)
-    assert verdict(table) == (
-        "By the paper's procedure, the best fit is Top2Diff, but these data do not tell it apart from Softmax."
-    )
 
 
 def test_twins_count_once_in_a_weight():

@@ -8,6 +8,7 @@ from studies import evidence_rule, habits
 from studies.evidence_rule import FACES, USUAL, Observer
 from studies.scenario import WRONG
 
+from howsure.analysis.counts import Tally
 from howsure.analysis.sdt import predict, simulate
 from howsure.analysis.sdt.evidence_weight import EvidenceWeight, evidence_weight, reasons_without_weight
 from howsure.analysis.sdt.tails import bivariate_normal
@@ -44,9 +45,10 @@ def test_either_rule_is_found(weight, habit):
 @pytest.mark.parametrize("weight", [0, 0.5, 1])
 def test_one_persons_interval_holds_the_weight(weight):
     alone = replace(USUAL, n_people=1)
-    made = [evidence_rule.study(Observer(weight), alone, seed) for seed in range(40)]
-    assert sum(study["a weight given"] for study in made) >= 28
-    assert sum(study["interval misses"] for study in made) <= 3
+    people = [evidence_rule.simulate_study(Observer(weight), alone, seed) for seed in range(40)]
+    estimates = [evidence_weight(Tally.of(trials, 2, 4).counts()) for trials in people]
+    assert sum(not estimate.reason for estimate in estimates) >= 28
+    assert sum(estimate.ci_low > weight or estimate.ci_high < weight for estimate in estimates) <= 3
 
 
 @pytest.mark.parametrize(

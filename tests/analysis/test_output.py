@@ -52,7 +52,7 @@ def test_an_id_cannot_become_a_spreadsheet_formula(folder):
 
 
 def test_every_file_says_that_the_data_are_simulated(folder):
-    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 12
+    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 13
     assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 6
     assert json.loads((folder / "result.json").read_text())["simulated"] is True
 

@@ -44,7 +44,7 @@ def test_the_command_and_python_have_the_same_defaults(howsure, journal_v1, tmp_
 
 def test_a_session_too_short_to_fit_still_gets_a_report(howsure, journal_v1, tmp_path):
     assert "007 was not fitted: fewer than 50 trials" in howsure("fit", journal_v1, "--out", tmp_path)
-    assert "No strategy was fitted." in (tmp_path / "report.html").read_text("utf-8")
+    assert "data can support a fit (fewer than 50 trials)" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_bad_input_gets_one_message(howsure, simulated_trials, tmp_path):

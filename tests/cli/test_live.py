@@ -47,7 +47,7 @@ def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_un
     assert re.search(r"p1: trial 960 of 960.*AIC above best: \w+ 0\.0", howsure.finish(monitor))
     howsure.finish(session)
     howsure("fit", tmp_path / "data", "--out", tmp_path / "fit")
-    assert len(tables(tmp_path / "fit")) == 12
+    assert len(tables(tmp_path / "fit")) == 13
     assert tables(tmp_path / "live") == tables(tmp_path / "fit")
 
 
@@ -65,8 +65,10 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
         elif trial.trial > 950:
             scores.append([table["mean_aic"].min() for table in monitor.update(session).comparisons])
     assert [len(set(family)) for family in zip(*scores, strict=True)] == [1, 10]  # no trial waits for an individual fit
-    final = pd.concat(monitor.update(session, wait=True).comparisons, ignore_index=True)
-    pd.testing.assert_frame_equal(final, analyse(read_dataset([simulated_journal])).comparison, rtol=1e-9)
+    final = monitor.update(session, wait=True)
+    result = analyse(read_dataset([simulated_journal]))
+    pd.testing.assert_frame_equal(pd.concat(final.comparisons, ignore_index=True), result.comparison, rtol=1e-9)
+    assert final.verdicts == [result.verdict]
 
 
 def test_a_crashed_runner_is_reported_and_what_arrived_is_kept(howsure, faces, tmp_path):

@@ -58,8 +58,8 @@ def test_the_page_follows_a_session_through_a_crash_of_either_side(howsure, page
     [person] = pd.read_csv(tmp_path / "fit" / "participants.csv").itertuples()
     expect(page.locator("#meta_d")).to_have_text(f"{person.meta_d:.2f}")
     expect(page.locator("#meta_d_interval")).to_have_text(f"{person.meta_d_low:.2f} to {person.meta_d_high:.2f}")
-    best = pd.read_csv(tmp_path / "fit" / "comparison.csv")["model"][0]
-    expect(page.locator("#fits")).to_contain_text(f"The best fit is {best}")
+    reasons = pd.read_csv(tmp_path / "fit" / "verdicts.csv")["reason"]
+    expect(page.locator("#fits .answer")).to_have_text(list(reasons.unique()))
     expect(page.locator("#fits svg")).to_be_visible()
     expect(page.locator("#conditions tr")).to_have_count(3)
 

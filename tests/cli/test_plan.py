@@ -10,14 +10,15 @@ from scipy.stats import ttest_rel
 from threadpoolctl import threadpool_limits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
-from howsure.analysis.comparison import compare, rivals_not_ruled_out
-from howsure.analysis.families import Family
+from howsure.analysis.families import Family, Outcomes, Refits
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
 from howsure.analysis.neural.simulation import Patient, simulate_features, write_patients
 from howsure.analysis.planning import PlanSettings, plan_study, power, write_plan
 from howsure.analysis.sample import ratio_values
 from howsure.analysis.sdt import ModelFit, meta_d_within_levels
 from howsure.analysis.sdt.fitting import simulate
+from howsure.analysis.verdicts.checks import checked_comparison, person_scores
+from howsure.analysis.verdicts.models import family_verdict
 from howsure.experiment.schedule import plan_digits
 from howsure.model import Recipe
 from howsure.model.parallel import workers
@@ -101,14 +102,28 @@ def test_no_number_depends_on_the_threads_that_blas_has(command, simulated_journ
 
 
 def test_a_drawn_study_gets_the_verdict_of_the_real_comparison():
-    aic = np.random.default_rng(0).normal([0, 3, 4], 3, (200, 3))
-    best, named = power.studies(aic, 10, "sdt", np.random.default_rng(1))
-    drawn, names = aic[np.random.default_rng(1).integers(200, size=(10, power.N_STUDIES))], ["a", "b", "c"]
+    rng, names = np.random.default_rng(0), ["a", "b", "c"]
+    aic = rng.normal([0, 4, 5], 3, (200, 3))
+    refitted = aic + rng.normal(0, 2, aic.shape)
+    expected = np.broadcast_to([[30.0, 10], [10, 30]], (200, 1, 2, 2))
+    observed = rng.multinomial(40, expected / 40)
+
+    def fitted(people):
+        usual, noisy = (
+            {name: ModelFit(name, {}, -scores[people, k] / 2, 0, 1, None, None) for k, name in enumerate(names)}
+            for scores in (aic, refitted)
+        )
+        outcomes = Outcomes([""], observed[people], dict.fromkeys(names, expected[people]))
+        return Family("sdt", None, usual, str), Refits(None, noisy, noisy, dict.fromkeys(names, "")), outcomes
+
+    scores = person_scores(*fitted(np.arange(200)), names)
+    best, named = power.studies(scores, 10, "sdt", names, np.random.default_rng(1))
+    drawn = np.random.default_rng(1).integers(200, size=(10, power.N_STUDIES))
     for study in range(40):
-        fits = {name: ModelFit(name, {}, -drawn[:, study, k] / 2, 0, 1, None, None) for k, name in enumerate(names)}
-        table = compare(Family("sdt", None, fits, str), seed=0)
-        assert (table["model"][0], not rivals_not_ruled_out(table)) == (names[best[study]], named[study])
-    assert 0.2 < named[:40].mean() < 0.8
+        table = checked_comparison(*fitted(drawn[:, study]), seed=0)
+        winner = "".join(np.array(names)[named[study]])
+        assert (table["model"][0], family_verdict(table, "").winner) == (names[best[study]], winner)
+    assert 0.2 < named[:40].any(axis=1).mean() < 0.8
 
 
 def test_the_m_ratios_power_is_that_of_other_simulations_and_5_percent_with_no_difference():

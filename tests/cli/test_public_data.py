@@ -10,7 +10,7 @@ from howsure.trials import InputError
 def test_maskori_gets_every_model_with_statconfrs_likelihood(howsure, data, reference, tmp_path):
     printed = howsure("fit", data("maskori/maskori.csv"), "--out", tmp_path)
     assert "responses follow from correct" in printed
-    assert "The best fit is WEV" in printed
+    assert "the winner is WEV" in printed
     fits = pd.read_csv(tmp_path / "fits.csv")
     assert fits.groupby("model")["cv_log_likelihood"].count().tolist() == [16] * 10
     known = fits.merge(reference("models_best_known"), on=["participant", "model"])
