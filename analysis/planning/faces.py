@@ -54,9 +54,10 @@ class FacePopulation:
         conditions = np.array([[predict(META_D, typical | {"m": m}) for m in row] for row in m_ratios])
         truths, kinds = tuple({identity(name, 2, True): name for name in reversed(models)}.values())[::-1], []
         for name in truths:
+            people = pd.DataFrame()
             if pilot:
                 people = pilot.fits(name).filter(regex=_PARAMETER).dropna(axis=1, how="all").dropna()
-            if not pilot or (name == "TwoChannel" and "weight" not in people):  # the pilot could not identify it
+            if not pilot or (name == "TwoChannel" and "weight" not in people):  # a pilot may not identify the weight
                 people = pd.DataFrame([fit_model(name, 1e4 * conditions[0, N_KINDS // 2]).parameters])
             kinds.append((people, np.array([predict(name, row) for row in people.to_dict("records")])))  # pyright: ignore
         about = {"typical": typical, "m_ratio": median, "m_ratio_sd": sd}

@@ -81,7 +81,7 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
         return Verdict(question=family, reason=f"{opening}, no model is named, because {ratings_say_nothing}.")
     groups = equivalent_models(comparison)
     distinct = comparison[comparison["model"].map(short_name).isin([names[0] for names in groups])]
-    scores = {column: distinct[column].to_numpy() for column in distinct}
+    scores = {str(column): distinct[column].to_numpy() for column in distinct}
     checks = passed_checks(scores, family, [names[0] for names in groups])
     winners = np.flatnonzero(np.all(list(checks.values()), axis=0))
     # Where WEV and TwoChannel both pass, they are one model, and WEV is the name that the field knows.

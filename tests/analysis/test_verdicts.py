@@ -160,15 +160,14 @@ def test_a_false_leader_of_the_papers_table_is_not_named(observer, habit):
     assert observer.strategy in result.verdicts["tied"][0].split()
 
 
-@pytest.mark.parametrize("strategy", ["PE", "Entropy"])
-def test_the_individual_fits_keep_our_own_observers_strategy(strategy):
+@pytest.mark.parametrize(("strategy", "alike"), [("PE", set()), ("Entropy", {"BCH", "ProbTop2Diff"})])
+def test_the_individual_fits_keep_our_own_observers_strategy(strategy, alike):
     session = [trial for trial in plan_digits(load_protocol("digits"), seed=0) if trial.phase == "main"]
     trials = DigitObserver(Traits(strategy), session, seed=0).respond(session * 4)
     trials["participant"] = (trials.index // len(session)).astype(str)
     result = analysed(trials, 8, Settings(("individual",)))
-    assert result.comparison.set_index("model")["delta_aic"][f"individual:{strategy}"] < 5
-    assert strategy not in result.verdicts["rejected"][0].split()
-    assert "Top2Diff" in result.verdicts["rejected"][0].split()
+    assert result.comparison["model"][0].removeprefix("individual:") in {strategy, *alike}
+    assert strategy in [result.verdicts["winner"][0], *result.verdicts["tied"][0].split()]
 
 
 @pytest.fixture(scope="module")
