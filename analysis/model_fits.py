@@ -21,7 +21,7 @@ from .settings import Settings
 from .strategies.allowances import Allowances, strategy_outcomes
 from .strategies.fitting import Fitter, GroupModel
 from .verdicts import verdict_table
-from .verdicts.behaviour import behavioural_verdicts, without_a_fit
+from .verdicts.behaviour import behavioural_verdicts, without_a_fit, without_unbacked_exceedance
 from .verdicts.checks import checked_comparison
 from .verdicts.ratings import reason_ratings_say_nothing
 
@@ -111,7 +111,7 @@ def fit_models(
     tables["fits"] = _fits_table(summary, families, scores)
     if weight:
         _withhold_weights(tables["fits"], sample)
-    tables["comparison"] = pd.concat(comparisons, ignore_index=True)
+    tables["comparison"] = without_unbacked_exceedance(pd.concat(comparisons, ignore_index=True), verdicts)
     tables["verdicts"] = verdict_table(verdicts)
     by_counts = [each.family for each in fitted if each.family.name not in fit_family]
     if by_counts:

@@ -91,18 +91,19 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """The main result in a sentence or two, with a line for each level of `by`."""
+        """The main results in words, with a line for each question and each level of `by`."""
         lines = []
         for title, part in self.levels():
-            sentences = " ".join(part.sentences())
-            lines.append(f"{title}: {sentences}" if title else sentences)
+            lines += [f"{title}: {answer}" if title else answer for answer in part.answers()]
         lines += overlap_sentence(self.participants, self.provenance["settings"]["by"])
         return "\n".join(lines)
 
-    def sentences(self) -> Iterator[str]:
-        if self.two_choice:
-            yield from measure_sentences(self.group, self.participants)
-        yield from sample_sentences(self.participants)
+    def answers(self) -> Iterator[str]:
+        """One level's measures and sample, and then its verdicts."""
+        measures = measure_sentences(self.group, self.participants) if self.two_choice else []
+        about_the_sample = " ".join([*measures, *sample_sentences(self.participants)])
+        if about_the_sample:
+            yield about_the_sample
         yield from headlines(self.verdicts)
         if self.verdicts.empty and not self.two_choice:
             yield f"No {'strategy' if self.provenance['task'] == 'digits' else 'model'} was fitted."

@@ -58,10 +58,11 @@ def largest_miss(outcomes: Outcomes, model: str) -> str:
     cell = (condition, correct, rating)
     trials = "correct trials" if correct else "errors"
     if name := outcomes.conditions[condition]:
-        trials += f" ({name})"
+        trials += f" (difficulty {name})" if name[0].isdigit() else f" ({name})"
     predicted_share = (expected / n_trials)[cell]
     observed_share = (observed / n_trials)[cell]
-    return f"rating {rating + 1} on {trials}: {predicted_share:.0%} predicted and {observed_share:.0%} observed"
+    which = f"rating {rating + 1} of {observed.shape[-1]}"
+    return f"{which} on {trials}: {predicted_share:.0%} predicted and {observed_share:.0%} observed"
 
 
 def _n_free(counts: np.ndarray) -> np.ndarray:

@@ -51,6 +51,15 @@ def without_a_fit(families: Mapping[str, Sequence[str]], reasons: Sequence[str])
     return [Verdict(question=question, reason=reason) for question in questions]
 
 
+def without_unbacked_exceedance(comparison: pd.DataFrame, verdicts: Sequence[Verdict]) -> pd.DataFrame:
+    """Blank the exceedance probabilities of each family that has no winner.
+
+    They take for granted that one of the models is true, so they can be 1.000 even for shuffled ratings.
+    """
+    backed = comparison["family"].isin([verdict.question for verdict in verdicts if verdict.winner])
+    return comparison.assign(exceedance=comparison["exceedance"].where(backed))
+
+
 def describe_verdicts() -> dict[str, object]:
     """The cut-offs, for `result.json`."""
     return {

@@ -89,13 +89,13 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
     name = in_words([groups[place]])
     fit = _absolute_fit(distinct.iloc[place], groups[place][0])
     kin = ~rivalry([names[0] for names in groups])[place]
-    rivals = distinct[~kin]
-    if rivals.empty:
+    if kin.all():
         reason = f"{opening}, only {in_words(groups)} was fitted, so there is nothing to compare. {fit}"
         return Verdict(question=family, tied=_all(groups), reason=reason)
 
     ruled_out = is_ruled_out(scores, family)
     if len(winners):
+        rivals = distinct[~kin | ruled_out]
         lead = rivals["delta_aic"].min() - scores["delta_aic"][place]
         noisy_lead = rivals["noisy_delta_aic"].min() - scores["noisy_delta_aic"][place]
         winner = groups[place][0]

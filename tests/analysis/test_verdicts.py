@@ -104,7 +104,7 @@ def test_the_largest_miss_is_located():
     assert absolute_fit.largest_miss(Outcomes(["easy", "hard"], observed, {"m": expected}), "m") == ""
     observed[:, 1, 0] = [70, 30]
     miss = absolute_fit.largest_miss(Outcomes(["easy", "hard"], observed, {"m": expected}), "m")
-    assert miss == "rating 1 on errors (hard): 50% predicted and 70% observed"
+    assert miss == "rating 1 of 2 on errors (hard): 50% predicted and 70% observed"
 
 
 @pytest.mark.parametrize("habit", [habits.by_rt, habits.at_random, habits.last_trial])
@@ -192,7 +192,9 @@ def test_peoples_own_choices_with_spoilt_ratings_name_no_strategy(habit, public_
     for _, own in trials.groupby("participant"):
         sureness = own["confidence"].to_numpy() + rng.uniform(0, 0.1, len(own))
         trials.loc[own.index, "confidence"] = habit(sureness, own["rt"].to_numpy(), rng)
-    assert set(analyse(replace(public_data, trials=trials), PAPER).verdicts["winner"]) == {""}
+    result = analyse(replace(public_data, trials=trials), PAPER)
+    assert set(result.verdicts["winner"]) == {""}
+    assert result.comparison is None or result.comparison["exceedance"].isna().all()
 
 
 def test_the_weight_reaches_the_tables_only_where_the_design_can_tell_it(two_choice_trials):
