@@ -111,7 +111,8 @@ def fit_models(
     tables["fits"] = _fits_table(summary, families, scores)
     if weight:
         _withhold_weights(tables["fits"], sample)
-    tables["comparison"] = without_unbacked_exceedance(pd.concat(comparisons, ignore_index=True), verdicts)
+    comparisons = [without_unbacked_exceedance(table, ratings_say_nothing) for table in comparisons]
+    tables["comparison"] = pd.concat(comparisons, ignore_index=True)
     tables["verdicts"] = verdict_table(verdicts)
     by_counts = [each.family for each in fitted if each.family.name not in fit_family]
     if by_counts:

@@ -24,6 +24,7 @@ from .options import (
     parse_selection,
     parse_thresholds,
 )
+from .rtnet import Device
 
 
 def fit(
@@ -68,10 +69,12 @@ def fit(
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    device: Device = "cpu",
 ) -> None:
     """Measure metacognition, fit the confidence models, and write tables and a report."""
     from ..analysis import Settings, analyse, read_dataset, write_result
     from ..analysis.output import prepare_folder
+    from ..model import on_device
     from ..model.parallel import workers
     from .terminal import print_result
 
@@ -102,7 +105,7 @@ def fit(
     )
     prepare_folder(out)
     print(*dataset.notes, sep="\n")
-    with workers(jobs, scheduler):
+    with workers(jobs, scheduler), on_device(device):
         result = analyse(dataset, settings)
     report = write_result(result, out)
     print_result(result, len(dataset.notes))

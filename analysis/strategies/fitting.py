@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import SUMMED, Bank, Ensemble, Grid, cached_bank
+from ...model.device import device_kind
 from ...trials import N_DIGITS
 from ...trials.tables.cells import positions
 from ..settings import Settings
@@ -52,6 +53,7 @@ class Fitter:
             "architecture": self.ensemble.instances[0].architecture,
             "recipe": asdict(self.ensemble.instances[0].recipe),
             "bank": asdict(self.bank.grid),
+            "device": device_kind(),
             "n_images": len(self.bank.images),
             "n_held_out_images": self.moments.n_images if self._for_strategies else None,
             "covariance_ridge": RIDGE,

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..sdt.evidence_weight import EvidenceWeight
 from .evidence_rule import QUESTION, evidence_rule_verdict
-from .models import FAMILIES, MIN_GAP_CLOSED, MIN_LEAD, family_verdict, ruled_out_beyond
+from .models import FAMILIES, MIN_GAP_CLOSED, MIN_LEAD, family_verdict, is_ruled_out, ruled_out_beyond
 from .ratings import MIN_CORRELATION, MIN_Z, RT_STRATUM
 from .strategy import ESTIMATORS, strategy_verdicts
 from .verdict import Verdict
@@ -51,13 +51,15 @@ def without_a_fit(families: Mapping[str, Sequence[str]], reasons: Sequence[str])
     return [Verdict(question=question, reason=reason) for question in questions]
 
 
-def without_unbacked_exceedance(comparison: pd.DataFrame, verdicts: Sequence[Verdict]) -> pd.DataFrame:
-    """Blank the exceedance probabilities of each family that has no winner.
+def without_unbacked_exceedance(comparison: pd.DataFrame, ratings_say_nothing: str) -> pd.DataFrame:
+    """Blank one family's exceedance probabilities if they rest on ratings or on a best fit that mean nothing.
 
-    They take for granted that one of the models is true, so they can be 1.000 even for shuffled ratings.
+    They take for granted that one of the models is true as it stands, so they can be 1.000 for shuffled ratings.
     """
-    backed = comparison["family"].isin([verdict.question for verdict in verdicts if verdict.winner])
-    return comparison.assign(exceedance=comparison["exceedance"].where(backed))
+    best = {str(name): column.iloc[0] for name, column in comparison.items()}
+    if ratings_say_nothing or is_ruled_out(best, best["family"]):
+        return comparison.assign(exceedance=float("nan"))
+    return comparison
 
 
 def describe_verdicts() -> dict[str, object]:

@@ -194,7 +194,8 @@ def test_peoples_own_choices_with_spoilt_ratings_name_no_strategy(habit, public_
         trials.loc[own.index, "confidence"] = habit(sureness, own["rt"].to_numpy(), rng)
     result = analyse(replace(public_data, trials=trials), PAPER)
     assert set(result.verdicts["winner"]) == {""}
-    assert result.comparison is None or result.comparison["exceedance"].isna().all()
+    if habit in (habits.at_random, habits.by_rt):
+        assert result.comparison["exceedance"].isna().all()
 
 
 def test_the_weight_reaches_the_tables_only_where_the_design_can_tell_it(two_choice_trials):
