@@ -50,7 +50,12 @@ def study(
 ) -> dict[str, bool]:
     rng = np.random.default_rng(seed)
     people = [person(n_choices, rule, habit, rng).assign(participant=str(n)) for n in range(n_people)]
-    verdicts = analysed(pd.concat(people, ignore_index=True), n_choices, Settings(folds=0)).verdicts
+    trials = pd.concat(people, ignore_index=True)
+    # Ratings that say nothing stop every model alike, so one model is enough to see it.
+    one_model = Settings(("SDT" if n_choices == 2 else "nchoice:PE",), folds=0)
+    verdicts = None if truths else analysed(trials, n_choices, one_model).verdicts
+    if verdicts is None or (verdicts["tied"] != "").any():
+        verdicts = analysed(trials, n_choices, Settings(folds=0)).verdicts
     return claims(verdicts[verdicts["question"].isin(["sdt", "nchoice"])], truths)
 
 
