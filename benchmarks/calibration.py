@@ -2,13 +2,13 @@
 
 Usage: python benchmarks/calibration.py [PART...] [--studies N] [--first-seed N] [--jobs N]
 
-It prints the table of docs/verdicts.md, and exits with 1 if a rate misses its target by more than sampling error.
+It prints the table of docs/calibration.md, and exits with 1 if a rate misses its target by more than sampling error.
 """
 
 import argparse
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 import pandas as pd
 from scipy.stats import binom
@@ -27,18 +27,22 @@ def misses(n_made: int, n_studies: int, target: Target) -> bool:
     return bool(too_often or too_seldom)
 
 
-def in_words(target: Target) -> str:
-    if target.lowest > 0:
-        return f"{target.lowest:.0%} or more"
-    return f"{target.highest:.0%} or less" if target.highest < 1 else ""
-
-
-def rates(scenario: Scenario, seeds: range) -> Iterator[tuple[str, int, bool]]:
-    """Run a study for each seed. Yield each claim, the number of studies that made it, and whether that is a miss."""
-    made = pd.DataFrame(spread(scenario.study, seeds, scenario.observers, long=True))
+def table_row(part: str, scenario: Scenario, counts: Mapping[str, int], n_studies: int) -> str:
+    """One scenario's line, from the number of studies that made each claim. A count that misses is in bold."""
+    wrong = []
+    right = []
     for claim, target in scenario.targets.items():
-        n_made = int(made[claim].sum())
-        yield claim, n_made, misses(n_made, len(seeds), target)
+        text = f"{claim}: {counts[claim]}"
+        if misses(counts[claim], n_studies, target):
+            text = f"**{text}**"
+        (wrong if target.highest < 1 else right).append(text)
+    return f"| {part} | {scenario.observers} | {n_studies} | {'; '.join(wrong)} | {'; '.join(right)} |"
+
+
+def count_claims(scenario: Scenario, seeds: range) -> dict[str, int]:
+    """Run a study for each seed, and count those that made each claim."""
+    made = pd.DataFrame(spread(scenario.study, seeds, scenario.observers, long=True))
+    return {claim: int(made[claim].sum()) for claim in scenario.targets}
 
 
 def main() -> int:
@@ -49,17 +53,15 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, help="Number of cores to use.")
     options = parser.parse_args()
     n_missed = 0
-    print("| Part | Observers | Claim | Studies | Target |\n| --- | --- | --- | --- | --- |")
+    print("| Part | Observers | Studies | Wrong claims | Findings |\n| --- | --- | --- | --- | --- |")
     with workers(options.jobs):
         for part in options.parts:
             for scenario in importlib.import_module(f"studies.{part}").SCENARIOS:
                 n_studies = options.studies or scenario.n_studies
                 seeds = range(options.first_seed, options.first_seed + n_studies)
-                for claim, n_made, missed in rates(scenario, seeds):
-                    target = in_words(scenario.targets[claim]) + (" (missed)" if missed else "")
-                    row = f"| {part} | {scenario.observers} | {claim} | {n_made} of {n_studies} | {target} |"
-                    print(row, flush=True)
-                    n_missed += missed
+                counts = count_claims(scenario, seeds)
+                print(table_row(part, scenario, counts, n_studies), flush=True)
+                n_missed += sum(misses(counts[claim], n_studies, target) for claim, target in scenario.targets.items())
     return 1 if n_missed else 0
 
 

@@ -77,6 +77,9 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
     """
     family = comparison["family"].iloc[0]
     opening = _OPENINGS[family]
+    n_people = comparison["n_participants"].iloc[0]
+    if n_people > 1:
+        opening += f" ({n_people:,} participants)"
     if ratings_say_nothing:
         return Verdict(question=family, reason=f"{opening}, no model is named, because {ratings_say_nothing}.")
     groups = equivalent_models(comparison)

@@ -35,12 +35,15 @@ def contrast(result, start):
 @pytest.mark.parametrize("scenario", [groups.UNEQUAL_D, groups.RANDOM], ids=["unequal d'", "random ratings"])
 def test_wrong_claims_are_rare(scenario):
     with workers(1):
-        assert [claim for claim, _, missed in calibration.rates(scenario, range(30)) if missed] == []
+        counts = calibration.count_claims(scenario, range(30))
+        assert [
+            claim for claim, target in scenario.targets.items() if calibration.misses(counts[claim], 30, target)
+        ] == []
 
 
 def test_a_real_difference_is_found():
     with workers(1):
-        [(_, n_found, _)] = calibration.rates(groups.POWER, range(8))
+        [n_found] = calibration.count_claims(groups.POWER, range(8)).values()
     assert n_found >= 6
 
 

@@ -34,7 +34,9 @@ NOT_ONCE_ALLOWED = {"noisy_delta_aic": 1, "noisy_ci_low": 0.5, "lenient_delta_ai
 
 def comparison(family, **rows):
     usual = {"family": family, "tied_with": "", "baseline_delta_aic": 50, "baseline_ci_low": 40, "gap_closed": 0.9}
-    return pd.DataFrame([usual | {"model": name, "largest_miss": ""} | row for name, row in rows.items()])
+    return pd.DataFrame(
+        [usual | {"model": name, "largest_miss": "", "n_participants": 20} | row for name, row in rows.items()]
+    )
 
 
 def answers(*comparisons):
