@@ -14,7 +14,7 @@ from .evidence import Blend, Trials
 # The scale of the thresholds cannot be fitted, so they have the geometric mean of the paper's two.
 MEAN_THRESHOLD = float(np.sqrt(PAPER_THRESHOLDS["speed"] * PAPER_THRESHOLDS["accuracy"]))
 NEAR_MISS_WEIGHT = 0.05  # of a run in which the response tied with the network's choice, against one that it won
-NEAR_MISS_POWER = 4
+NEAR_MISS_DECAY = 4  # of that weight's log, for each SD of the totals by which the response fell short
 
 
 def draw_totals(
@@ -44,7 +44,8 @@ def draw_totals(
             chosen = bank.choice[level, threshold, run, image] - 1
             lead = bank.evidence[level, threshold, run, image, chosen].astype(np.float32)
             lead -= bank.evidence[level, threshold, run, image, given[rows, None]]
-            closeness = np.exp(-NEAR_MISS_POWER * np.abs(lead) / np.abs(lead).mean().clip(1e-6))
+            usual_sd = bank.evidence[noise.points[1], threshold, 0].astype(np.float32).std()
+            closeness = np.exp(-NEAR_MISS_DECAY * np.abs(lead) / usual_sd)
             weights = weights * np.where(chosen == given[rows, None], 1, NEAR_MISS_WEIGHT * closeness + 1e-9)
         picked = pick_runs(weights, n, rng)
         at = (level[picked], threshold, run[picked], image)

@@ -46,14 +46,16 @@ def test_second_showings_cost_less_than_under_the_best_look_up_tables(dataset):
     assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.79
 
 
-def test_nothing_is_learned_from_held_out_responses(dataset, bank):
+@pytest.mark.parametrize("variant", [Variant(), Variant().plain()], ids=["mixed", "plain"])
+def test_nothing_is_learned_from_held_out_responses(variant, dataset, bank):
     trials, held = people(dataset, 2), np.arange(1920) % 3 == 0
     changed = trials.assign(
         **{role: trials[role].mask(held, value) for role, value in (("response", 3), ("confidence", 1), ("rt", 9.0))}
     )
-    first, second = (fit_individuals(bank, table, MODELS[:1], 4, Variant(), held) for table in (trials, changed))
-    pd.testing.assert_frame_equal(first.parameters(), second.parameters())
-    np.testing.assert_array_equal(first.predicted(first.rules[MODELS[0]]), second.predicted(first.rules[MODELS[0]]))
+    first, second = (fit_individuals(bank, table, MODELS[:1], 4, variant, held) for table in (trials, changed))
+    pd.testing.assert_frame_equal(first.parameters(), second.parameters(), atol=1e-5)
+    # Trials are summed in groups by their response, so the rounding differs.
+    np.testing.assert_allclose(*(fit.predicted(fit.rules[MODELS[0]]) for fit in (first, second)), rtol=1e-5)
 
 
 @pytest.mark.parametrize("model", MODELS[:2])

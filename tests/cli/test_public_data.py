@@ -25,7 +25,9 @@ def test_each_maskori_table_gets_a_number_or_a_reason(data):
     result = analyse(read_dataset([data("maskori/maskori.csv")]), Settings(by="diffCond"))
     assert len(result.participants) == 80
     assert (result.participants["m_ratio"].isna() == (result.participants["note"] != "")).all()
-    assert (result.fits["aic"].isna() == (result.fits["note"] != "")).all()
+    # A table of one level has a fit of TwoChannel, but no weight.
+    lacking = result.fits["aic"].isna() | (result.fits["model"] == "TwoChannel")
+    assert (lacking == (result.fits["note"] != "")).all()
 
 
 @pytest.mark.parametrize(
