@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from ..sdt.evidence_weight import EvidenceWeight
-from .evidence_rule import QUESTION, evidence_rule_verdict
+from .evidence_rule import QUESTION, RULE_WEIGHTS, evidence_rule_verdict
 from .models import FAMILIES, MIN_GAP_CLOSED, MIN_LEAD, family_verdict, is_ruled_out, ruled_out_beyond
 from .ratings import MIN_CORRELATION, MIN_Z, RT_STRATUM
 from .strategy import ESTIMATORS, strategy_verdicts
@@ -33,7 +33,7 @@ def behavioural_verdicts(
     verdicts += by_family.values()
     if weight and ratings_say_nothing:
         reason = f"The weight of the evidence against the choice is not estimated, because {ratings_say_nothing}."
-        verdicts.append(Verdict(question=QUESTION, reason=reason))
+        verdicts.append(Verdict(question=QUESTION, tied=tuple(RULE_WEIGHTS), reason=reason))
     elif weight:
         verdicts.append(evidence_rule_verdict(weight))
     return verdicts

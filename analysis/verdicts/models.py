@@ -80,9 +80,10 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
     n_people = comparison["n_participants"].iloc[0]
     if n_people > 1:
         opening += f" ({n_people:,} participants)"
-    if ratings_say_nothing:
-        return Verdict(question=family, reason=f"{opening}, no model is named, because {ratings_say_nothing}.")
     groups = equivalent_models(comparison)
+    if ratings_say_nothing:
+        reason = f"{opening}, no model is named, because {ratings_say_nothing}."
+        return Verdict(question=family, tied=_all(groups), reason=reason)
     distinct = comparison[comparison["model"].map(short_name).isin([names[0] for names in groups])]
     scores = {str(column): distinct[column].to_numpy() for column in distinct}
     checks = passed_checks(scores, family, [names[0] for names in groups])

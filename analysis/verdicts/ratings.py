@@ -26,10 +26,12 @@ def reason_ratings_say_nothing(trials: pd.DataFrame, level: np.ndarray) -> str:
         return ""
     if z <= -MIN_Z and correlation <= REVERSED_CORRELATION:
         return "ratings are lower on correct trials than on errors, as if the scale were reversed"
-    alike = "difficulty, response and last rating"
-    if "rt" in trials and trials["rt"].notna().any():
-        alike = "difficulty, response, response time and last rating"
-    return f"these trials do not show higher ratings for correct choices than for errors with the same {alike}"
+    if "rt" in trials and not reason_ratings_say_nothing(trials.drop(columns="rt"), level):
+        return (
+            "the ratings may only follow the response time: they are higher on correct trials, but these data do "
+            "not show that among equally quick trials"
+        )
+    return "these data do not show higher ratings on correct trials than on errors of the same difficulty"
 
 
 def accuracy_effect(trials: pd.DataFrame, level: np.ndarray) -> tuple[float, float]:

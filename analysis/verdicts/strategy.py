@@ -28,14 +28,15 @@ def strategy_verdicts(
         comparisons: Their tables from `checked_comparison`.
         ratings_say_nothing: The reason from `reason_ratings_say_nothing`.
     """
+    groups = _distinct_strategies(comparisons)
     if ratings_say_nothing:
+        every = tuple(name for names in groups for name in names)
         reason = f"No strategy is named, because {ratings_say_nothing}."
-        return [Verdict(question="strategy", reason=reason), *verdicts.values()]
+        return [Verdict(question="strategy", tied=every, reason=reason), *verdicts.values()]
     if len(verdicts) == 1:
         [only] = verdicts.values()
         return [replace(only, question="strategy"), only]
 
-    groups = _distinct_strategies(comparisons)
     ruled_out = {name for verdict in verdicts.values() for name in verdict.rejected}
     named = [verdict for verdict in verdicts.values() if verdict.winner]
     if named and not any(verdict.winner in ruled_out for verdict in named) and _same_winner(named):

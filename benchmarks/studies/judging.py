@@ -3,6 +3,7 @@
 import pandas as pd
 
 from howsure.analysis import Result, Settings, analyse
+from howsure.analysis.verdicts.ratings import reason_ratings_say_nothing
 from howsure.trials.dataset import Dataset
 from howsure.trials.tables import OTHER, Scale
 
@@ -16,6 +17,12 @@ def analysed(trials: pd.DataFrame, n_choices: int, settings: Settings, n_ratings
     if "image" in trials:
         return analyse(Dataset(trials, [], [], set(trials["image"]), task="digits", scales={"": scale}), settings)
     return analyse(Dataset(trials, [], [], task=OTHER, scales={"": scale}), settings)
+
+
+def say_nothing(trials: pd.DataFrame) -> bool:
+    """Whether the ratings fail the first check. That stops every model alike, so a quick one can stand for all."""
+    trials = trials.assign(correct=trials["response"] == trials["stimulus"])
+    return bool(reason_ratings_say_nothing(trials, trials["difficulty"].factorize()[0]))
 
 
 def claims(verdicts: pd.DataFrame, truths: set[str]) -> dict[str, bool]:

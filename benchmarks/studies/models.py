@@ -9,7 +9,7 @@ import pandas as pd
 from howsure.analysis import Settings
 
 from . import habits
-from .judging import analysed, claims
+from .judging import analysed, claims, say_nothing
 from .scenario import REPORTED, WRONG, Scenario, Target
 
 N_TRIALS = 600
@@ -51,11 +51,8 @@ def study(
     rng = np.random.default_rng(seed)
     people = [person(n_choices, rule, habit, rng).assign(participant=str(n)) for n in range(n_people)]
     trials = pd.concat(people, ignore_index=True)
-    # Ratings that say nothing stop every model alike, so one model is enough to see it.
-    one_model = Settings(("SDT" if n_choices == 2 else "nchoice:PE",), folds=0)
-    verdicts = None if truths else analysed(trials, n_choices, one_model).verdicts
-    if verdicts is None or (verdicts["tied"] != "").any():
-        verdicts = analysed(trials, n_choices, Settings(folds=0)).verdicts
+    models = ("SDT", "RCE") if n_choices == 2 else ("nchoice:PE", "nchoice:Top2Diff")
+    verdicts = analysed(trials, n_choices, Settings(models if say_nothing(trials) else None, folds=0)).verdicts
     return claims(verdicts[verdicts["question"].isin(["sdt", "nchoice"])], truths)
 
 

@@ -12,7 +12,7 @@ from howsure.analysis import Settings
 
 from . import habits
 from .digit_observers import N_DIGITS, Observer, person
-from .judging import analysed, claims
+from .judging import analysed, claims, say_nothing
 from .scenario import REPORTED, WRONG, Scenario, Target
 
 N_STUDIES = 40
@@ -34,13 +34,8 @@ def study(observers: tuple[Observer, ...], habit: habits.Habit, seed: int, n_peo
     """The observers take turns, from study to study."""
     observer = observers[seed % len(observers)]
     trials = group(observer, habit, seed, n_people)
-    if habit not in habits.RULELESS.values():
-        return claims(analysed(trials, N_DIGITS, Settings()).verdicts, {observer.strategy})
-    # Ratings that say nothing stop every estimator alike, so the slow individual fits need not be run to see it.
-    verdicts = analysed(trials, N_DIGITS, Settings(("strategies",))).verdicts
-    if (verdicts[["winner", "tied"]] != "").any(axis=None):
-        verdicts = analysed(trials, N_DIGITS, Settings()).verdicts
-    return claims(verdicts, set())
+    verdicts = analysed(trials, N_DIGITS, Settings(("strategies",) if say_nothing(trials) else None)).verdicts
+    return claims(verdicts, set() if habit in habits.RULELESS.values() else {observer.strategy})
 
 
 def scenario(name: str, observers: list[Observer], habit: habits.Habit, targets: dict[str, Target]) -> Scenario:
