@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from ..core.limits import MAX_CELLS, MAX_LEVELS
 from ..trials import InputError
-from ..trials.limits import MAX_CELLS, MAX_LEVELS
 from ..trials.tables import code
 from ..trials.tables.cells import in_order, number, positions
 from ..trials.tables.ratings import quantile_bins

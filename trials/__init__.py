@@ -4,7 +4,7 @@
 load those.
 """
 
-from .errors import InputError
+from ..core.errors import InputError
 from .journal import Journal, images_path, journal_path, read_journal
 from .protocol import TASKS, DigitProtocol, FaceProtocol, Protocol, load_protocol
 from .records import End, Estimate, Group, Header, Levels, Pause, PlannedTrial, Record, ReusedLevels, Start, Trial

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from .errors import InputError
+from ..core.errors import InputError
 from .export import TASK_DESCRIPTIONS, all_trials, as_text
 from .records import PHASES
 from .sections import DIFFICULTIES, INSTRUCTIONS

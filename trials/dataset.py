@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
+from ..core.errors import InputError
 from .protocol import protocol_labels
 from .records import Trial
 from .sources import Source, describe_file, find_files, holds_sessions, read_sessions

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..core.errors import InputError
 from .dataset import refuse_mixtures, trial_table
-from .errors import InputError
 from .protocol import protocol_labels
 from .records import Start
 from .session import Session

@@ -12,7 +12,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from .errors import InputError
+from ..core.errors import InputError
 from .records import Header, Record, parse_header
 from .session import Session
 

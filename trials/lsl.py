@@ -1,6 +1,6 @@
 """liblsl, confined before its first use."""
 
-from .errors import InputError
+from ..core.errors import InputError
 from .reach import discovery_config, lab_config_file
 from .rig import Network
 

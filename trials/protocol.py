@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
+from ..core.errors import InputError
 from . import sections
-from .errors import InputError
 from .settings import Settings, built_in, overlay, read_toml, validate
 
 PROTOCOL_VERSION = 2

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from .errors import InputError
+from ..core.errors import InputError
 from .rig import Network
 
 # Without KnownPeers, a liblsl 1.17 client sees only one outlet of several.

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, computed_field
 
-from .errors import InputError
-from .limits import MAX_MESSAGE_KB
+from ..core.errors import InputError
+from ..core.limits import MAX_MESSAGE_KB
 from .protocol import Protocol, parse_protocol
 from .sections import DIFFICULTIES, INSTRUCTIONS
 

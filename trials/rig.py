@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .errors import InputError
+from ..core.errors import InputError
 from .settings import Settings, read_toml, validate
 
 USUAL_FILE = Path("rig.toml")

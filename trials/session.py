@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from .limits import MAX_MESSAGE_KB
+from ..core.limits import MAX_MESSAGE_KB
 from .records import End, Header, Levels, Record, Start, Trial
 
 _PARSER = TypeAdapter[Record](Annotated[Record, Field(discriminator="kind")])

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .errors import InputError
+from ..core.errors import InputError
 
 MAX_FILE_KB = 1000
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..core.errors import InputError
+from ..core.limits import MAX_JOURNAL_MB, MAX_TABLE_MB
 from . import xdf
-from .errors import InputError
 from .journal import parse_journal
-from .limits import MAX_JOURNAL_MB, MAX_TABLE_MB
 from .records import Trial
 from .session import Session
 from .tables.formats import refuse_long

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..core.errors import InputError
 from . import streams
-from .errors import InputError
 from .records import parse_header
 from .session import Session
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from matplotlib.figure import Figure
 
-from ...trials.limits import MAX_LEVELS
+from ...core.limits import MAX_LEVELS
 from ..behaviour import OBSERVED
 from ..result import Result
 from ..settings import family_of

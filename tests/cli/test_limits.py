@@ -7,7 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
-from howsure.trials import Session, limits, read_journal
+from howsure.core import limits
+from howsure.trials import Session, read_journal
 
 CAPPED = """
 import resource, sys

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ...core.errors import InputError
 from .columns import key
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "[]", "<na>")

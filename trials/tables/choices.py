@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..limits import MAX_CHOICES
+from ...core.errors import InputError
+from ...core.limits import MAX_CHOICES
 from .cells import Cells, code, in_order, listed, positions, relabel, truth
 from .mixtures import refuse_mixed_choices
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ...core.errors import InputError
 from .cells import Cells, code, in_order, listed, number, positions, relabel, truth
 from .choices import code_choices, strays
 from .columns import key

@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 import python_calamine
 
-from ..errors import InputError
-from ..limits import MAX_CELLS, MAX_ROWS, MAX_TABLE_MB
+from ...core.errors import InputError
+from ...core.limits import MAX_CELLS, MAX_ROWS, MAX_TABLE_MB
 from .columns import key
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError
+from ...core.errors import InputError
 from ..protocol import TASKS
 from .cells import BLANKS, DASHES, Cells, code, find_column, in_order, listed, relabel, truth
 from .columns import NONE, find_columns, key, known_names

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ...core.errors import InputError
 from .cells import Cells, code, in_order, listed, relabel
 from .columns import key
 

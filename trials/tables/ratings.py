@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..limits import MAX_POINTS
+from ...core.errors import InputError
+from ...core.limits import MAX_POINTS
 from .cells import Cells, code, in_order, listed, number, positions, relabel
 from .mixtures import MAX_DISCRETE, refuse_mixed_scales, scales_differ
 from .reading import Reading

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..errors import InputError
-from ..limits import MAX_POINTS
+from ...core.errors import InputError
+from ...core.limits import MAX_POINTS
 from .cells import column_names
 from .columns import ROLES
 

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from ..errors import InputError
+from ...core.errors import InputError
 from .cells import Cells
 from .columns import key
 from .reading import RT_UNITS

@@ -1,0 +1,1 @@
+"""What every other part needs. It imports nothing else of howsure."""
