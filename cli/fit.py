@@ -58,7 +58,10 @@ def fit(
     ] = None,
     recode: Annotated[list[str] | None, Option(metavar="ROLE:OLD=NEW,...", help="Change a column's values.")] = None,
     rt_unit: Annotated[str | None, Option(metavar="s|ms", help="Of the file's response times.")] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="Of a workbook with trials on several.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet or variable that holds the trials.")] = None,
+    rows: Annotated[
+        str | None, Option(metavar="COLUMN=CHOICE,RATING", help="Join each row of a choice to the row of its rating.")
+    ] = None,
     folds: Annotated[int, Option(metavar="N", help="Of the rating models' cross-validation; 0 for none.")] = 5,
     sd_ratio: Annotated[float | None, Option(metavar="S", help="S1's SD over S2's.  [default: z-ROC slope]")] = None,
     sdt_lapse: Annotated[float | None, Option(metavar="P", help="For two-choice models, in place of padding.")] = None,
@@ -102,6 +105,7 @@ def fit(
         recode=_recodings(recode or []),
         rt_unit=rt_unit,
         sheet=sheet,
+        rows=rows,
     )
     prepare_folder(out)
     print(*dataset.notes, sep="\n")

@@ -56,7 +56,7 @@ def mni_lobes(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 def with_file(electrodes: pd.DataFrame, path: Path, participant: str) -> pd.DataFrame:
     """With the coordinates and lobes of a table that has a column `name`, and perhaps `participant`."""
-    header, cells = read_sheet(path, path.read_bytes(), {"name", "electrode", "lobe", "participant", *AXES}, None)
+    header, cells, _ = read_sheet(path, path.read_bytes(), {"name", "electrode", "lobe", "participant", *AXES}, None)
     table = pd.DataFrame({key(name): cells[at].str.strip() for at, name in enumerate(header)})
     table = table.rename(columns={"electrode": "name"})
     if "name" not in table or not ("lobe" in table or set(AXES) <= set(table)):

@@ -93,6 +93,7 @@ class Cells:
     names: dict[str, str]  # the file's name for each role
     paths: Sequence[Path]
     places: pd.DataFrame  # each row's `file` and `line`
+    notes: Sequence[str] = ()  # on how the files became rows of trials
 
     @property
     def source(self) -> str:

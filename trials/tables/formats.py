@@ -30,6 +30,7 @@ _MAX_LINE = 100_000
 class Sheet(NamedTuple):
     header: list[str]
     cells: pd.DataFrame  # indexed by line, with columns by position
+    notes: tuple[str, ...] = ()  # what the user should know of how the file was read
 
 
 def read_sheet(path: Path, content: bytes, known: set[str], sheet: str | None) -> Sheet:

@@ -57,7 +57,9 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
                 table.notes.append(f"in several files: participant {listed(repeated)}")
     used = [f"{role}={name}" for role, name in cells.names.items() if role in table.trials and role not in FLAGS]
     unused = [str(name) for name in cells.whole if name not in cells.names.values() and ".this" not in str(name)]
-    lines = [f"columns {', '.join(used)}", *table.notes, *([f"not used: {listed(unused)}"] if unused else [])]
+    lines = [f"columns {', '.join(used)}", *cells.notes, *table.notes]
+    if unused:
+        lines.append(f"not used: {listed(unused)}")
     lines += [f"dropped {count:,} rows {reason}" for reason, count in table.dropped.items()]
     table.notes = [
         f"{cells.source}: {len(table.trials):,} trials in {n_rows:,} rows" + "".join(f"\n  {x}" for x in lines)

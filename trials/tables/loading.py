@@ -12,6 +12,7 @@ from .cells import BLANKS, DASHES, Cells, code, find_column, in_order, listed, r
 from .columns import NONE, find_columns, key, known_names
 from .formats import read_sheet
 from .reading import Reading
+from .rows import one_row_per_trial
 
 MAX_TRIALS_OF_ONE = 10_000  # in a file that does not say whose they are
 _PRACTICE = r"(?i)prac|train|warm.?up"
@@ -40,8 +41,10 @@ def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
 
 
 def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Cells:
-    header, cells = read_sheet(path, content, known_names(reading.columns), reading.sheet)
-    positions = find_columns(path, header, reading.columns, rated)
+    sheet = read_sheet(path, content, known_names(reading.columns), reading.sheet)
+    sheet, chosen = one_row_per_trial(path, sheet, reading)
+    header, cells, notes = sheet
+    positions = find_columns(path, header, chosen, rated)
     names = {role: header[at] for role, at in positions.items()}
     whole = pd.DataFrame({name: cells[at].str.strip() for at, name in enumerate(header) if name})
     text = pd.DataFrame({role: cells[at].str.strip() for role, at in positions.items()})
@@ -56,7 +59,7 @@ def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Ce
         text[role] = relabel(text[role], lambda cell, new=new: new.get(code(cell), cell))
     filled = (text != "").any(axis=1) | (whole != "").any(axis=1)
     places = pd.DataFrame({"file": 0, "line": text.index}, text.index)
-    loaded = Cells(_without_blanks(text, reading), whole, names, [path], places).keep(filled)
+    loaded = Cells(_without_blanks(text, reading), whole, names, [path], places, notes).keep(filled)
     return loaded if "participant" in names else _of_one_person(loaded, reading)
 
 
@@ -113,6 +116,7 @@ def stack(files: Sequence[Cells]) -> Cells:
         {role: name for cells in reversed(files) for role, name in cells.names.items()},
         [cells.paths[0] for cells in files],
         pd.concat([cells.places.assign(file=n) for n, cells in enumerate(files)], ignore_index=True),
+        tuple(dict.fromkeys(note for cells in files for note in cells.notes)),
     )
 
 

@@ -23,6 +23,7 @@ class Reading:
     recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by role, new values for old ones
     rt_unit: str | None = None
     sheet: str | None = None
+    rows: str | None = None  # "COLUMN=CHOICE,RATING" names the rows of choices and of ratings; "none" joins no rows
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "by", column_names(self.by))
