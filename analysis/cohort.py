@@ -52,7 +52,7 @@ def analyse_cohort(
     measures.insert(0, "participant", people[included])
     kept = ~trials["participant"].isin(excluded).to_numpy()
     trials = trials[kept]
-    fitted = fit_models(trials, kept, tally, included, families, settings, fitter)
+    fitted = fit_models(trials, kept, tally, included, families, settings, fitter, left_out[included])
 
     values = _values(participants[in_group], measures, counts[in_group])
     if units_differ(trials):

@@ -67,6 +67,7 @@ def fit_models(
     families: Mapping[str, tuple[str, ...]],
     settings: Settings,
     fitter: Callable[[], Fitter],
+    left_out: np.ndarray | None = None,
 ) -> ModelFits:
     """Fit the families, compare each one's models, and judge them.
 
@@ -76,13 +77,16 @@ def fit_models(
         included: For each person of the tally, whether they are.
         families: The models to fit, by family.
         fitter: Gives RTNet's evidence. It is called only if a family needs that.
+        left_out: The included people's `reasons_left_out`, if the caller has them already.
     """
     held = trials["held_out"].to_numpy() if settings.held_out else np.zeros(len(trials), bool)
     counts = tally.counts(np.flatnonzero(kept)[~held])[included]
     held_out = tally.counts(np.flatnonzero(kept)[held])[included]
     people = np.array(tally.people, object)[included]
     reasons = np.array([obstacle(table) for table in counts.sum(axis=1)], object)
-    reasons[(reasons == "") & (reasons_left_out(counts) == REVERSED)] = REVERSED
+    if left_out is None:
+        left_out = reasons_left_out(counts + held_out)
+    reasons[(reasons == "") & (left_out == REVERSED)] = REVERSED
     able = reasons == ""
     summary = pd.DataFrame({"participant": people, "n_trials": counts.sum(axis=(1, 2, 3, 4)), "obstacle": reasons})
     if settings.held_out:

@@ -65,11 +65,17 @@ def reasons_left_out(counts: np.ndarray) -> np.ndarray:
     for reason, people in lacking.items():
         if not people.all():  # or it is the design, as with `--by stimulus`, and accuracy and confidence still count
             reasons[people] = reason
+    p_below_chance = bdtr(n_correct, n_trials, 1 / counts.shape[2])
     if n_correct.any():  # likewise, with `--by correct`
-        reasons[bdtr(n_correct, n_trials, 1 / counts.shape[2]) * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
+        reasons[p_below_chance * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
     reasons[n_trials < MIN_TRIALS_IN_GROUP] = f"fewer than {MIN_TRIALS_IN_GROUP} trials"
     others = np.flatnonzero(reasons == "")
-    reasons[others[runs_against_accuracy(counts[others])]] = REVERSED
+    surer_of_errors = others[runs_against_accuracy(counts[others])]
+    # Swapped keys turn a person's correct trials into errors, so they too make them surer of their errors. A reversed
+    # scale leaves accuracy as it was.
+    keys_swapped = p_below_chance[surer_of_errors] < CHANCE_P
+    reasons[surer_of_errors[keys_swapped]] = BELOW_CHANCE
+    reasons[surer_of_errors[~keys_swapped]] = REVERSED
     return reasons
 
 

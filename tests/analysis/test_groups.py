@@ -10,6 +10,7 @@ from studies import groups, habits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
 from howsure.analysis.groups import compare_means
+from howsure.analysis.sample import BELOW_CHANCE, REVERSED, reasons_left_out
 from howsure.model.parallel import workers
 from howsure.trials import InputError
 
@@ -89,6 +90,15 @@ def test_people_with_a_reversed_scale_or_swapped_keys_are_named_and_left_out(fit
     assert "Confidence runs against accuracy for participants 1, 2, 3," in result.verdict
     assert "participant 4: accuracy is below chance" in result.verdict
     pd.testing.assert_frame_equal(result.group, fit(trials[1200:]).group)
+
+
+def test_swapped_keys_on_a_hard_task_are_not_taken_for_a_reversed_scale():
+    good = np.array([[[20, 25, 30], [15, 7, 3]], [[15, 7, 3], [20, 25, 30]]])  # [stimulus, response, rating]
+    weak = np.array([[[15, 20, 25], [22, 12, 6]], [[22, 12, 6], [15, 20, 25]]])
+    swapped_keys = weak[:, ::-1]
+    reversed_scale = weak[:, :, ::-1]
+    counts = np.array([*[good] * 8, swapped_keys, reversed_scale])[:, None]
+    assert reasons_left_out(counts).tolist() == [*[""] * 8, BELOW_CHANCE, REVERSED]
 
 
 def test_a_scale_that_everyone_reversed_gives_no_group_m_ratio_and_the_advice_works(fit, tmp_path):
