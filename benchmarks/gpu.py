@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 from howsure.model import Ensemble, Grid, Recipe, on_device, training
-from howsure.model.files import save_atomically
+from howsure.model.files import save_checked
 from howsure.model.simulation import simulate_bank
 from howsure.stimuli import task_pool
 
@@ -52,12 +52,12 @@ def check_resuming(device: str, folder: Path) -> None:
         return instance.accuracy
 
     def save_then_stop(arrays: dict[str, np.ndarray], path: Path) -> None:
-        save_atomically(arrays, path)
+        save_checked(arrays, path)
         if arrays["done"] == 20:
             raise InterruptedError
 
     try:
-        with patch.multiple(training, CHECKPOINT_SECONDS=0, save_atomically=save_then_stop):
+        with patch.multiple(training, CHECKPOINT_SECONDS=0, save_checked=save_then_stop):
             train()
     except InterruptedError:
         accuracy = train()

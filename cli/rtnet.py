@@ -81,10 +81,11 @@ def simulate(
     """Have each instance do an experiment. Run it again to go on after an interruption."""
     import shutil
 
+    from ..core.writing import write_file
     from ..model import Ensemble
     from ..model.experiment import Design, simulate_experiment
-    from ..model.files import write_atomically
     from ..trials import DIFFICULTIES, InputError
+    from ..trials.export import csv_bytes
 
     try:
         levels = dict(zip(DIFFICULTIES, map(float, noise.split(",")), strict=True))
@@ -97,10 +98,11 @@ def simulate(
         raise InputError("Give noise from 0 to 100, and thresholds above 0 and up to 100.")
     if out.exists():
         raise InputError(f"{out} exists already. Name a new file with --out.")
-    networks, parts = Ensemble.load(ensemble), out.with_name(f".{out.name}.howsure-parts")
+    networks = Ensemble.load(ensemble)
+    parts = out.with_name(f".{out.name}.howsure-parts")
     design = Design(networks.some_images(images), levels, limits, repeats, seed)
     trials = simulate_experiment(networks, design, device, parts)
-    write_atomically(trials.to_csv(index=False, float_format="%.4f").encode(), out)
-    shutil.rmtree(parts)
+    write_file(out, csv_bytes(trials, float_format="%.4f"))
+    shutil.rmtree(parts, ignore_errors=True)
     print(trials.groupby(["difficulty", "instruction"])[["correct", "steps"]].mean().round(3).to_string())
     print(f"Wrote {len(trials):,} simulated trials to {out}.")

@@ -19,15 +19,14 @@ def template(
     out: Annotated[Path | None, Option(metavar="FILE", help="[default: KIND.toml]")] = None,
 ) -> None:
     """Write a commented protocol, rig file or set of exclusion rules to edit."""
-    from ..trials import InputError
+    from ..core.errors import InputError
+    from ..core.writing import write_file
     from ..trials.settings import built_in
 
     path = out or Path(f"{kind}.toml")
-    try:
-        with path.open("xb") as file:
-            file.write(built_in(kind).read_bytes())
-    except FileExistsError:
-        raise InputError(f"{path} exists already. Edit it, or name another file with --out.") from None
+    if path.exists():
+        raise InputError(f"{path} exists already. Edit it, or name another file with --out.")
+    write_file(path, built_in(kind).read_bytes())
     uses = {Kind.rig: "check --rig", Kind.exclusions: "fit PATH --out DIR --exclusions"}
     trial = f"howsure {uses.get(kind, 'check')} {path}"
     print(f"Wrote {path}. Edit it in any text editor, then try it with: {trial}")

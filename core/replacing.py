@@ -22,12 +22,15 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
+from .errors import InputError
 from .interrupts import uninterrupted
 from .writing import appearing_whole, blamed_on, locked, remove, rename, write_to_disk
 
 WORKSPACE = ".howsure-writing"
 USE_LINKS = sys.platform != "win32"
+_LOCK = f"{WORKSPACE}.lock"
 _SUFFIX = ".part"  # of each file in the workspace, so that nobody's search for tables finds one
 
 
@@ -48,24 +51,53 @@ def replace_files(folder: Path, files: Mapping[str, bytes], find_earlier: Callab
         return
     with settled(folder):
         earlier = find_earlier()
-        workspace = _Workspace(folder)
-        try:
+        with _Workspace(folder).in_use(list(files)) as workspace:
             for name, content in files.items():
                 with blamed_on(folder / name):
                     write_to_disk(workspace.stored("new", name), content)
-            with uninterrupted():
-                workspace.switch(list(files), earlier)
-        finally:
-            with uninterrupted():
-                workspace.settle(list(files))
-                with suppress(OSError):  # the folder is right by now, and the next writer will try again
-                    workspace.discard()
+            workspace.switch(list(files), earlier)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder to write in. If the block ends well, all its files appear together in a new or empty folder.
+
+    Raises:
+        InputError: If the folder holds any file.
+    """
+    taken = InputError(f"{folder} is not an empty folder, and what it holds may be yours. Give a new one to --out.")
+    if folder.is_file():
+        raise taken
+    if not folder.exists():
+        with appearing_whole(folder) as draft:
+            if folder.exists():  # another writer came first
+                raise taken
+            draft.mkdir()
+            yield draft
+        return
+    with settled(folder), _Workspace(folder).in_use() as workspace:
+        if holds_files(folder):
+            raise taken
+        draft = workspace.root / "draft"
+        with blamed_on(folder):
+            draft.mkdir(parents=True)
+            yield draft
+            names = [path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()]
+            for name in names:
+                workspace.stored("new", name).parent.mkdir(parents=True, exist_ok=True)
+                rename(draft / name, workspace.stored("new", name))
+        workspace.switch(names, [])
+
+
+def holds_files(folder: Path) -> bool:
+    """Whether a settled folder has any file, at any depth, other than its lock."""
+    return any(path.name != _LOCK and (path.is_symlink() or not path.is_dir()) for path in folder.rglob("*"))
 
 
 @contextmanager
 def settled(folder: Path) -> Iterator[None]:
     """Keep other writers out of a folder that exists, after finishing or undoing the work of one that was killed."""
-    with locked(folder / f"{WORKSPACE}.lock"):
+    with locked(folder / _LOCK):
         workspace = _Workspace(folder)
         with uninterrupted():
             workspace.settle()
@@ -100,6 +132,18 @@ class _Workspace:
         """Where a file is kept. `side` is "new", "earlier" or "shown"."""
         return self.root / side / (name + _SUFFIX)
 
+    @contextmanager
+    def in_use(self, order: Sequence[str] = ()) -> Iterator[Self]:
+        """However the block ends, settle the folder, with the files arriving in this order, and clear up."""
+        try:
+            yield self
+        finally:
+            with uninterrupted():
+                self.settle(order)
+                with suppress(OSError):  # the folder is right by now, and the next writer will try again
+                    self.discard()
+
+    @uninterrupted()
     def switch(self, new: Sequence[str], earlier: Sequence[str]) -> None:
         """Make the new files the ones that count. Until its last step, `settle` would bring back the earlier ones."""
         with blamed_on(self.folder):

@@ -106,6 +106,16 @@ def scratch_file(folder: Path) -> Iterator[BinaryIO]:
             path.unlink()
 
 
+def unused_path(path: Path) -> Path:
+    """The path if nothing is there, or else the first that is free of PATH-2, PATH-3 and so on."""
+    candidate = path
+    number = 1
+    while os.path.lexists(candidate):
+        number += 1
+        candidate = path.with_name(f"{path.name}-{number}")
+    return candidate
+
+
 @contextmanager
 def locked(lock_file: Path) -> Iterator[None]:
     """Wait until no other thread or process holds this lock, and hold it. A process that dies lets go of it."""

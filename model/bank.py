@@ -7,19 +7,16 @@ import hashlib
 import json
 import math
 import os
-import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import platformdirs
-from filelock import FileLock
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
+from ..core.writing import check_writable, locked
 from .device import CPU, device_kind
 from .ensemble import Ensemble
-from .files import save_atomically
+from .files import load_checked, save_checked
 
 BANK_VERSION = 2  # part of the cache key: raise it whenever the same settings would give other evidence
 SUMMED = ("softmax", "logits")  # what a bank can hold as evidence; the decisions are the same for both
@@ -61,7 +58,7 @@ def cache_folder() -> Path:
 
 
 def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
-    """Read a bank from the cache, simulating it on first use, on the device given to `on_device`.
+    """Read a bank from the cache, simulating it if it is absent or damaged, on the device given to `on_device`.
 
     One simulation stores every kind of summed evidence, so a grid that differs only in `summed` costs no second one.
 
@@ -80,21 +77,21 @@ def cached_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
 
     # Another process may be making the same trials, for either kind of evidence, so the kinds share one lock.
     lock = _path(ensemble, images, replace(grid, summed=SUMMED[0])).with_suffix(".lock")
-    with FileLock(lock):
+    with locked(lock):
         bank = _read(ensemble, images, grid)
         if bank is not None:
             return bank
         banks = simulate_banks(ensemble, images, grid)
         for bank in banks.values():
             arrays = {"choice": bank.choice, "steps": bank.steps, "evidence": bank.evidence}
-            save_atomically(arrays, _path(ensemble, images, bank.grid))
+            save_checked(arrays, _path(ensemble, images, bank.grid))
     return banks[grid.summed]
 
 
 def _path(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Path:
     """The bank's file, named after everything that decides its numbers."""
     key = [BANK_VERSION, ensemble.sha256, images.tolist(), asdict(grid)]
-    if device_kind() != CPU:  # left out for the CPU, so that the banks of earlier versions are still found
+    if device_kind() != CPU:  # left out for the CPU, so that a bank takes the place of an earlier version's
         key.append(device_kind())
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
     return cache_folder() / f"{digest[:32]}.safetensors"
@@ -102,9 +99,8 @@ def _path(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Path:
 
 def _read(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank | None:
     """The cached bank, or None if it is absent or damaged."""
-    try:
-        arrays = load_file(_path(ensemble, images, grid))
-    except (OSError, SafetensorError):
+    arrays = load_checked(_path(ensemble, images, grid))
+    if arrays is None:
         return None
     return Bank(grid, images, ensemble.pictures(images).labels, **arrays)
 
@@ -113,7 +109,7 @@ def _check_writable(folder: Path) -> None:
     """Fail before the simulation, and not after it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        check_writable(folder)
     except OSError as error:
         raise OSError(
             f"Cannot write the cache in {folder}: {error.strerror}. Set HOWSURE_CACHE to another folder."

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
 from tqdm import tqdm
 
 from .ensemble import Ensemble, Instance
-from .files import save_atomically
+from .files import load_checked, save_checked
 from .gpu import device_named, explain_full_gpu
 from .network import RTNet
 
@@ -33,7 +32,8 @@ def simulate_experiment(
     ensemble: Ensemble, design: Design, device: str = "cpu", parts: Path | None = None
 ) -> pd.DataFrame:
     """A row for each trial. Finished instances are kept in the folder `parts`, in case of an interruption."""
-    where, tables = device_named(device), []
+    where = device_named(device)
+    tables = []
     key = hashlib.sha256(repr((ensemble.sha256, asdict(design), where.type)).encode()).hexdigest()[:16]
     levels = {
         "difficulty": design.noise,
@@ -46,13 +46,12 @@ def simulate_experiment(
     for n, instance in enumerate(
         tqdm(ensemble.instances, "Simulating", unit=" instances", delay=2, leave=False, disable=None)
     ):
-        if (path := parts and parts / f"{key}-{n}.safetensors") and path.exists():
-            decided = load_file(path)
-        else:
+        path = parts / f"{key}-{n}.safetensors" if parts else None
+        decided = load_checked(path) if path else None
+        if decided is None:
             decided = _decide(RTNet.load(instance, where), instance, ensemble, design)
             if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                save_atomically(decided, path)
+                save_checked(decided, path)
         columns = {
             "response": decided["choice"],
             "correct": decided["choice"] == trials["stimulus"],

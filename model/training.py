@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file
 from torch.nn import functional
 from tqdm import tqdm
 
+from ..core.writing import blamed_on, check_writable, write_file
 from ..stimuli import Digits, Labelled, task_digits, task_pool, training_digits
 from .ensemble import PICTURES, Instance
-from .files import save_atomically, write_atomically
+from .files import load_checked, save_checked
 from .gpu import device_named, explain_full_gpu, fast_products
 from .layers import BayesianLinear
 from .network import RTNet
@@ -59,17 +59,20 @@ def train(network: RTNet, examples: Digits, seed: int, checkpoint: Path) -> None
                 for key, value in each.items()
             }
             state |= {"done": torch.tensor(step + 1), "order": order, "generator": generator.get_state()}
-            save_atomically({name: tensor.cpu().numpy() for name, tensor in state.items()}, checkpoint)
+            save_checked({name: tensor.cpu().numpy() for name, tensor in state.items()}, checkpoint)
             due = now + CHECKPOINT_SECONDS * max(1, time.monotonic() - now)  # an AlexNet takes seconds to save
 
 
 def _restore(
     path: Path, network: RTNet, optimiser: torch.optim.Adam, generator: torch.Generator
 ) -> tuple[int, torch.Tensor]:
-    """The number of batches done, and the order of this epoch's images."""
-    if not path.exists():
+    """Take up a sound checkpoint. Returns the number of batches done, and the order of this epoch's images."""
+    arrays = load_checked(path)
+    if arrays is None:
+        if path.exists():
+            tqdm.write(f"{path} is damaged or has no checksum, so this network is trained from its start.")
         return 0, torch.empty(0)
-    state = {name: torch.tensor(array) for name, array in load_file(path).items()}
+    state = {name: torch.tensor(array) for name, array in arrays.items()}
     network.load_state_dict({name: state[f"weights/{name}"] for name in network.state_dict()})
     moments = {}
     for n, parameter in enumerate(network.parameters()):
@@ -104,6 +107,9 @@ def train_ensemble(
     _prepare(folder, recipe, architecture, pictures, subset)
     paths = {seed: folder / f"seed-{seed:03}.safetensors" for seed in seeds}
     todo = [(seed, path.absolute()) for seed, path in paths.items() if not path.exists()]
+    if todo:
+        with blamed_on(folder):
+            check_writable(folder)  # now, and not after the first network is trained
     if todo and not pictures:
         training_digits()  # downloads them once, and not in each worker
     work = partial(_train_one, recipe, architecture, pictures, subset, device)
@@ -152,12 +158,12 @@ def _train_one(
 
 def _prepare(folder: Path, recipe: Recipe, architecture: str, pictures: Labelled | None, subset: int | None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for instance in map(Instance.open, folder.glob("*.safetensors")):
+    for instance in map(Instance.open, folder.glob("[!.]*.safetensors")):
         theirs = instance.recipe, instance.architecture, instance.own_pictures, instance.subset
         if theirs != (recipe, architecture, bool(pictures), subset):
             raise OSError(f"{instance.path} was trained with other settings. Choose another folder with --out.")
     if pictures and not (folder / PICTURES).exists():
-        write_atomically(pictures.to_bytes(), folder / PICTURES)
+        write_file(folder / PICTURES, pictures.to_bytes())
     if pictures and not pictures.same_as(Labelled.load(folder / PICTURES)):
         raise OSError(f"{folder} was begun with other pictures. Choose another folder with --out.")
 

@@ -11,6 +11,8 @@ from typing import Any
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.replacing import filling
+from ..core.writing import write_to_disk
 from .export import TASK_DESCRIPTIONS, all_trials, as_text
 from .records import PHASES
 from .sections import DIFFICULTIES, INSTRUCTIONS
@@ -48,14 +50,23 @@ _COLUMNS: dict[str, dict[str, Any]] = {
 
 
 def write_bids(sessions: Sequence[Session], out: Path) -> list[Path]:
-    """A visit is a BIDS session, and each start of the runner is a run."""
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} is not an empty folder, and what it holds may be yours. Give a new one to --out.")
+    """Write the data set to a new or empty folder, whole or not at all. Returns the folder's path, in a list."""
+    files = _data_set(sessions)
+    with filling(out) as draft:
+        for name, content in files.items():
+            write_to_disk(draft / name, content.encode())
+    return [out]
+
+
+def _data_set(sessions: Sequence[Session]) -> dict[str, str]:
+    """Each file's text by its name. A visit is a BIDS session, and each start of the runner is a run."""
     trials = all_trials(sessions)
     labels = _labels(list(trials["participant"].unique()))
-    if (clashes := trials.groupby(["participant", "visit", "task"])["session"].nunique()).max() > 1:
+    clashes = trials.groupby(["participant", "visit", "task"])["session"].nunique()
+    if clashes.max() > 1:
         raise InputError(f"Two sessions have the same participant, visit and task: {clashes.idxmax()}. Give only one.")
-    simulated, several_visits = trials["simulated"].any(), trials["visit"].max() > 1
+    simulated = trials["simulated"].any()
+    several_visits = trials["visit"].max() > 1
     made_by = {"Name": "howsure", "Version": metadata.version("howsure")}
     name = "SIMULATED perceptual confidence data" if simulated else "Perceptual confidence"
     tasks = {task: TASK_DESCRIPTIONS[task] for task in sorted(trials["task"].unique())}
@@ -73,13 +84,12 @@ def write_bids(sessions: Sequence[Session], out: Path) -> list[Path]:
         files[f"task-{task}_events.json"] = _json(TaskName=task, TaskDescription=text, **columns)
     for _, run in trials.groupby(["session", "run"]):
         first = run.iloc[0]
-        owner = [labels[first["participant"]], *[f"ses-{first['visit']}"] * int(several_visits)]
+        owner = [labels[first["participant"]]]
+        if several_visits:
+            owner.append(f"ses-{first['visit']}")
         stem = "_".join([*owner, f"task-{first['task']}", f"run-{max(first['run'], 1):02}"])
         files["/".join([*owner, "beh", f"{stem}_events.tsv"])] = _tsv(_events(run))
-    for name, content in files.items():
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (out / name).write_text(content, "utf-8", newline="\n")
-    return [out]
+    return files
 
 
 def _labels(participants: list[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Sessions as CSV, or in the Confidence Database's layout."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -8,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.replacing import replace_files, settled
+from ..core.writing import write_file
 from .dataset import refuse_mixtures, trial_table
 from .protocol import protocol_labels
 from .records import Start
@@ -15,6 +18,7 @@ from .session import Session
 from .tables.cells import relabel
 
 _FIRST = ["participant", "visit", "task", "phase", "trial", "stimulus", "response", "correct", "confidence", "rt"]
+_OPTIONAL = {b"protocol", b"Protocol", b"lost_focus"}  # columns that only some exports have
 TASK_DESCRIPTIONS = {
     "digits": "A handwritten digit from 1 to 8 (MNIST) in pixel noise, an eight-way choice, then a confidence rating",
     "faces": "A face (1) or a house (2) in noise. One key press gives the category and the confidence rating together",
@@ -27,6 +31,16 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     formula = re.compile(r"^(?![+-]?[\d.]+$)([=+\-@\t\r])")
     table = table.assign(**{str(n): relabel(table[n].astype(str), partial(formula.sub, r"'\1")) for n in labels})
     return table.rename(columns=partial(formula.sub, r"'\1"))
+
+
+def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
+    """A table as the content of a CSV file: UTF-8 with line feeds, the same on every platform.
+
+    Excel garbles UTF-8 unless the file starts with a byte order mark, while some other readers take that mark for a
+    part of the first column's name. So it is written only where it is needed, for text that is not plain ASCII.
+    """
+    text = as_text(table).to_csv(index=False, lineterminator="\n", float_format=float_format)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def session_table(session: Session) -> pd.DataFrame:
@@ -63,31 +77,61 @@ def all_trials(sessions: Sequence[Session]) -> pd.DataFrame:
 
 
 def write_csv(sessions: Sequence[Session], out: Path) -> list[Path]:
+    """Write every trial to the file `out`, or to trials.csv if it is a folder. Returns the file's path, in a list."""
     path = out / "trials.csv" if out.is_dir() else out
-    return _write({path: _csv(all_trials(sessions))})
+    content = _csv(all_trials(sessions))
+    _refuse_other_file(path, content)
+    write_file(path, content)
+    return [path]
 
 
 def write_confdb(sessions: Sequence[Session], out: Path) -> list[Path]:
-    """The main trials as data_NAME.csv, with the readme that the database asks for. Each task is a data set."""
-    trials, files = all_trials(sessions).query("phase == 'main'"), {}
+    """Write the main trials as data_NAME.csv, with the readme that the database asks for. Each task is a data set.
+
+    Args:
+        sessions: Of one task or of both.
+        out: A folder, or for one task the CSV file.
+
+    Returns:
+        The paths of the files that were written. They appear together or not at all.
+    """
+    trials = all_trials(sessions).query("phase == 'main'")
     if trials.empty:
         raise InputError("The Confidence Database takes the main trials, and there are none yet. Use --format csv.")
+    names_a_file = out.suffix.lower() == ".csv"
+    if names_a_file and trials["task"].nunique() > 1:
+        raise InputError("These sessions hold both tasks. Give a folder to --out, or choose one with --task.")
+    folder = out.parent if names_a_file else out
+    if folder.exists():
+        with settled(folder):  # a killed export must be put in order before its readme is looked for
+            pass
+    files = {}
     for task, rows in trials.groupby("task"):
-        path = out if out.suffix.lower() == ".csv" else out / f"data_{task}.csv"
-        if path in files:
-            raise InputError("These sessions hold both tasks. Give a folder to --out, or choose one with --task.")
-        times = {"rt": "RT_dec", "confidence_rt": "RT_conf"} if task == "digits" else {"rt": "RT_decConf"}
-        names = {"participant": "Subj_idx", "stimulus": "Stimulus", "response": "Response", "confidence": "Confidence"}
-        names |= times | {"correct": "Accuracy", "level": "Noise_level" if task == "digits" else "Contrast"}
-        names |= {name: name.capitalize() for name in ("difficulty", "instruction", "visit", "block", "image")}
-        names |= {"task": "Task", "n_ratings": "N_ratings", "simulated": "Simulated"}
-        if "protocol" in rows:
-            names["protocol"] = "Protocol"
-        files[path] = _csv(rows[list(names)].rename(columns=names))
-        readme = path.with_name(f"readme_{path.stem.removeprefix('data_')}.txt")
-        if not readme.exists():  # or the lab has been filling it in
-            files[readme] = _readme(str(task), rows)
-    return _write(files)
+        name = out.name if names_a_file else f"data_{task}.csv"
+        files[name] = _csv(_confdb_table(str(task), rows))
+        readme = f"readme_{Path(name).stem.removeprefix('data_')}.txt"
+        if not (folder / readme).exists():  # or the lab has been filling it in
+            files[readme] = _readme(str(task), rows).encode()
+
+    def earlier_files() -> list[str]:
+        for name, content in files.items():
+            _refuse_other_file(folder / name, content)
+        return [name for name in files if (folder / name).is_file()]
+
+    replace_files(folder, files, earlier_files)
+    return [folder / name for name in files]
+
+
+def _confdb_table(task: str, trials: pd.DataFrame) -> pd.DataFrame:
+    """One task's trials, with the database's columns."""
+    names = {"participant": "Subj_idx", "stimulus": "Stimulus", "response": "Response", "confidence": "Confidence"}
+    names |= {"rt": "RT_dec", "confidence_rt": "RT_conf"} if task == "digits" else {"rt": "RT_decConf"}
+    names |= {"correct": "Accuracy", "level": "Noise_level" if task == "digits" else "Contrast"}
+    names |= {name: name.capitalize() for name in ("difficulty", "instruction", "visit", "block", "image")}
+    names |= {"task": "Task", "n_ratings": "N_ratings", "simulated": "Simulated"}
+    if "protocol" in trials:
+        names["protocol"] = "Protocol"
+    return trials[list(names)].rename(columns=names)
 
 
 def _readme(task: str, trials: pd.DataFrame) -> str:
@@ -109,20 +153,23 @@ def _readme(task: str, trials: pd.DataFrame) -> str:
     return "".join(f"{name}: {value}\n" for name, value in lines.items())
 
 
-def _csv(table: pd.DataFrame) -> str:
+def _csv(table: pd.DataFrame) -> bytes:
+    """With flags as 1 and 0."""
     flags = dict.fromkeys(table.select_dtypes(["bool", "boolean"]), "Int64")
-    return as_text(table.astype(flags)).to_csv(index=False, lineterminator="\n")
+    return csv_bytes(table.astype(flags))
 
 
-def _write(files: dict[Path, str]) -> list[Path]:
-    """Only an earlier export, known by its header, is replaced."""
-    for path, content in files.items():
-        header = content.partition("\n")[0].encode()
-        if path.exists():
-            with path.open("rb") as existing:
-                if existing.readline(len(header) + 2).rstrip() not in (b"", header):
-                    raise InputError(f"{path} is not an earlier export, and would be replaced. Give another --out.")
-    for path, content in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content, "utf-8")
-    return list(files)
+def _refuse_other_file(path: Path, content: bytes) -> None:
+    """Only an empty file or an earlier export, which is known by its header, may be replaced with this content."""
+    other = path.is_dir()
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(len(content.partition(b"\n")[0]) + 100)
+        other = bool(start.strip()) and _fixed_columns(start) != _fixed_columns(content)
+    if other:
+        raise InputError(f"{path} is not an earlier export, and would be replaced. Give another --out.")
+
+
+def _fixed_columns(content: bytes) -> list[bytes]:
+    header = content.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0].rstrip()
+    return [name for name in header.split(b",") if name not in _OPTIONAL]

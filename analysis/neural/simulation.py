@@ -1,7 +1,6 @@
 """Simulated patients: their evidence and answers, and the high-gamma bursts that show that evidence."""
 
 import zlib
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.signal import butter, lfilter, sosfilt
 from scipy.special import ndtr
+from tqdm import tqdm
 
+from ...core.replacing import filling
+from ...core.writing import write_to_disk
 from ...trials import InputError, PlannedTrial
+from ...trials.export import csv_bytes
 from ..observers.faces import FaceObserver
 from .electrodes import AXES
 from .features import Features
@@ -162,28 +165,52 @@ class Cortex:
 
 def write_patients(
     folder: Path, rule: str, n_patients: int, n_trials: int, n_channels: int, rate: float, seed: int
-) -> Iterator[Path]:
-    """A FIF file for each, with tables of trials and electrodes beside it."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder, and what it holds may be yours. Give a new one to --out.")
-    for n in range(n_patients):
-        patient, name = Patient(rule, 1000 * seed + n), f"sim-{n + 1:02}"
-        trials, cortex = patient.session(n_trials), Cortex(n_channels, rate, patient.seed)
-        onsets = np.round((trials["rt"] + 1.25).shift(fill_value=2).cumsum().to_numpy() * rate) / rate
-        for onset, face, house in zip(onsets, trials.pop("face"), trials.pop("house"), strict=True):
-            cortex.see(onset, face, house)
-        info = mne.create_info(list(cortex.electrodes["electrode"]), rate, "ecog")
-        info["description"], info["line_freq"] = f"{SIMULATED}, with the {rule} rule", MAINS
-        samples = np.empty((n_channels, round((onsets[-1] + 3) * rate)))
-        for part in np.array_split(samples, samples.shape[1] // 2000, axis=1):
-            part[:] = cortex.next(part.shape[1])
-        raw = mne.io.RawArray(samples, info, verbose="error")
-        names = {role: trials[role].map({1: "face", 2: "house"}) for role in ("stimulus", "response")}
-        raw.set_annotations(mne.Annotations(onsets, 0, list(names["stimulus"])))
-        folder.mkdir(parents=True, exist_ok=True)
-        raw.save(path := folder / f"{name}_raw.fif", verbose="error")
-        trials.assign(**names, participant=name, simulated=True).to_csv(folder / f"{name}.csv", index=False)
-        cortex.electrodes.drop(columns="bad").assign(simulated=True).to_csv(
-            folder / f"{name}_electrodes.csv", index=False
-        )
-        yield path
+) -> list[Path]:
+    """Write a FIF file for each patient, with tables of trials and electrodes beside it, all of them or none.
+
+    Args:
+        folder: A new or empty one.
+        rule: "congruent" or "balance", which their confidence follows.
+        n_patients: How many to simulate.
+        n_trials: For each patient.
+        n_channels: For each patient.
+        rate: Samples a second.
+        seed: Of the trials and the signals.
+
+    Returns:
+        The paths of the FIF files.
+    """
+    paths = []
+    with filling(folder) as draft:
+        for n in tqdm(range(n_patients), "Simulating", unit=" patients", delay=2, leave=False, disable=None):
+            name = f"sim-{n + 1:02}"
+            patient = Patient(rule, 1000 * seed + n)
+            cortex = Cortex(n_channels, rate, patient.seed)
+            raw, trials = _record(patient, cortex, n_trials, rate, f"{SIMULATED}, with the {rule} rule")
+            electrodes = cortex.electrodes.drop(columns="bad")
+            raw.save(draft / f"{name}_raw.fif", verbose="error")
+            write_to_disk(draft / f"{name}.csv", csv_bytes(trials.assign(participant=name, simulated=True)))
+            write_to_disk(draft / f"{name}_electrodes.csv", csv_bytes(electrodes.assign(simulated=True)))
+            paths.append(folder / f"{name}_raw.fif")
+    return paths
+
+
+def _record(
+    patient: Patient, cortex: Cortex, n_trials: int, rate: float, description: str
+) -> tuple[mne.io.RawArray, pd.DataFrame]:
+    """One session's recording, with each stimulus as an annotation, and its trials."""
+    trials = patient.session(n_trials)
+    onsets = np.round((trials["rt"] + 1.25).shift(fill_value=2).cumsum().to_numpy() * rate) / rate
+    for onset, face, house in zip(onsets, trials.pop("face"), trials.pop("house"), strict=True):
+        cortex.see(onset, face, house)
+    info = mne.create_info(list(cortex.electrodes["electrode"]), rate, "ecog")
+    info["description"] = description
+    info["line_freq"] = MAINS
+    samples = np.empty((len(cortex.electrodes), round((onsets[-1] + 3) * rate)))
+    for part in np.array_split(samples, samples.shape[1] // 2000, axis=1):
+        part[:] = cortex.next(part.shape[1])
+    for role in ("stimulus", "response"):
+        trials[role] = trials[role].map({1: "face", 2: "house"})
+    raw = mne.io.RawArray(samples, info, verbose="error")
+    raw.set_annotations(mne.Annotations(onsets, 0, list(trials["stimulus"])))
+    return raw, trials

@@ -1,7 +1,7 @@
 """From the download to the folder of figures, each with its source table."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,17 +9,20 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...core.replacing import holds_files
 from ...model import Ensemble, Grid, cached_bank
 from ...model.device import current_device
 from ...stimuli.downloads import public_files
 from ...trials import InputError
 from ...trials.dataset import Dataset, read_dataset
+from ...trials.export import csv_bytes
 from ..behaviour import BY_STIMULUS, OBSERVED
 from ..exclusions import exclude, load_rules
 from ..figures import PATTERN_FIGURES
 from ..figures.models import aic_figure, pattern_figure
+from ..folder import check_folder, figure_bytes, save_folder
 from ..individual.person import Variant
-from ..output import write_result
+from ..output import LAYOUT, result_files
 from ..result import Result, analyse
 from ..settings import Settings
 from ..strategies.matching import PAPER_THRESHOLDS
@@ -46,20 +49,16 @@ class Exhibit:
 
 def reproduce(folder: Path, settings: Settings | None = None) -> Path:
     """Write every analysis to `folder`, and return the path of its page."""
-    marker = folder / "paper.json"
-    if folder.exists() and any(folder.iterdir()) and not (marker.is_file() and b"howsure-paper" in marker.read_bytes()):
-        raise InputError(f"{folder} holds files that may be yours. Give a new folder to --out.")
-
+    check_folder(folder, lambda: _earlier_files(folder))
     [path] = public_files("rafiei2024", _ADDRESS, _FILE, {"behavioral_data.csv": "behavioral%20data.csv"})
     return write_analyses(read_dataset([path]), folder, settings or Settings())
 
 
 def write_analyses(dataset: Dataset, folder: Path, settings: Settings) -> Path:
+    """Analyse a dataset as the paper does. Replaces any earlier analyses in `folder`, and returns its page's path."""
     settings = replace(settings, models=tuple(_FAMILIES), exclusions="shekhar2025")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "paper.json").write_text(json.dumps({"format": "howsure-paper", "version": VERSION}) + "\n", "utf-8")
     result = analyse(dataset, settings)
-    write_result(result, folder / "fit")
+    files = {f"fit/{name}": content for name, content in result_files(result).items()}
     trials = exclude(dataset.trials, load_rules("shekhar2025"))[0]
     pairs = beside_observed(result.patterns)
     tables = {
@@ -69,13 +68,25 @@ def write_analyses(dataset: Dataset, folder: Path, settings: Settings) -> Path:
     }
     exhibits = [*_of_strategies(result, pairs, tables), *_of_rtnet(result, trials, settings)]
     for name, table in (tables | {exhibit.name: exhibit.source for exhibit in exhibits}).items():
-        table.to_csv(folder / f"{name}.csv", index=False)
+        files[f"{name}.csv"] = csv_bytes(table)
     with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals ask for fonts that can be edited
         for exhibit in exhibits:
             for kind in ("pdf", "svg", "png"):
-                exhibit.figure.savefig(folder / f"{exhibit.name}.{kind}", dpi=300)
-    (page := folder / "index.html").write_text(template("paper.html").render(result=result, exhibits=exhibits), "utf-8")
-    return page
+                files[f"{exhibit.name}.{kind}"] = figure_bytes(exhibit.figure, kind, dpi=300)
+    files["index.html"] = template("paper.html").render(result=result, exhibits=exhibits).encode()
+    files["paper.json"] = (json.dumps({"format": "howsure-paper", "version": VERSION}) + "\n").encode()
+    save_folder(folder, files, lambda: _earlier_files(folder, files))
+    return folder / "index.html"
+
+
+def _earlier_files(folder: Path, new_names: Iterable[str] = ()) -> list[str]:
+    """The files of an earlier fit in the folder, and those that have these names. Refuses a folder that is not ours."""
+    marker = folder / "paper.json"
+    is_ours = marker.is_file() and b"howsure-paper" in marker.read_bytes()
+    if not is_ours and holds_files(folder):
+        raise InputError(f"{folder} holds files that may be yours. Give a new folder to --out.")
+    of_the_fit = {f"fit/{name}" for name in LAYOUT.earlier_files(folder / "fit")}
+    return sorted(of_the_fit | {name for name in new_names if (folder / name).is_file()})
 
 
 def _of_strategies(result: Result, pairs: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:

@@ -1,13 +1,21 @@
+import codecs
+import errno
+import io
 import json
 import os
 import re
+import shutil
 import subprocess
+import sys
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
+from howsure.analysis.folder import stored_provenance
+from howsure.analysis.output import prepare_folder, result_files
+from howsure.core import replacing
 from howsure.trials import InputError
 
 MARKUP, FORMULA = "<script>document.title='ran'</script>", "=1+1"
@@ -84,3 +92,38 @@ def test_an_older_result_is_replaced_but_not_a_file_that_it_never_wrote(version,
     (tmp_path / theirs).unlink()
     write_result(result, tmp_path)
     assert not (tmp_path / "figures" / "aic.png").exists()
+
+
+@pytest.fixture(scope="module")
+def small_result(dataset):
+    people = dataset.trials.assign(participant=["Zoë", "李"] * 480, difficulty="one")
+    return analyse(replace(dataset, trials=people), Settings(("none",)))
+
+
+def test_tables_have_a_byte_order_mark_only_where_excel_needs_it(small_result, monkeypatch):
+    monkeypatch.setattr(os, "linesep", "\r\n")  # which pandas would follow
+    files = result_files(small_result)
+    assert files["participants.csv"].startswith(codecs.BOM_UTF8)
+    assert set(pd.read_csv(io.BytesIO(files["participants.csv"]))["participant"]) == {"Zoë", "李"}
+    assert files["contrasts.csv"].isascii()
+    assert not [name for name, content in files.items() if name.endswith(".csv") and b"\r" in content]
+
+
+def test_a_file_that_is_open_in_excel_costs_neither_result(small_result, folder, tmp_path, monkeypatch):
+    def replace_unless_open(source, target, replace=os.replace):
+        if source == out / "fits.csv":
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        replace(source, target)
+
+    out = shutil.copytree(folder, tmp_path / "out")
+    if sys.platform != "win32":  # there an open file is enough
+        monkeypatch.setattr(replacing, "USE_LINKS", False)
+        monkeypatch.setattr(os, "replace", replace_unless_open)
+    with (out / "fits.csv").open("rb"):
+        with pytest.raises(InputError, match=r"Cannot replace .*fits\.csv: .* close it"):
+            prepare_folder(out)
+        with pytest.raises(InputError, match=r"fits\.csv: .* was replaced\..* The new result is in .*newer-result\.$"):
+            write_result(small_result, out)
+    for name in stored_provenance(folder)["files"]:
+        assert (out / name).read_bytes() == (folder / name).read_bytes()
+    assert set(pd.read_csv(out / "newer-result" / "participants.csv")["participant"]) == {"Zoë", "李"}

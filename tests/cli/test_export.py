@@ -1,3 +1,4 @@
+import codecs
 import json
 import shutil
 import subprocess
@@ -72,3 +73,14 @@ def test_only_an_earlier_export_is_replaced(howsure, journal_v1, tmp_path):
     assert "would be replaced" in howsure.refusal("export", journal, "--out", journal)
     assert "not an empty folder" in howsure.refusal("export", journal, "--format", "bids", "--out", tmp_path)
     assert journal.read_bytes() == journal_v1.read_bytes()
+
+
+def test_an_export_for_excel_is_read_back_and_known_as_an_earlier_one(journal_v1, tmp_path):
+    [path] = write_csv([renamed(journal_v1, "Zoë")], tmp_path)
+    assert path.read_bytes().startswith(codecs.BOM_UTF8 + b"participant,")
+    assert set(read_trials(path)["participant"]) == {"Zoë"}
+    write_csv([renamed(journal_v1, "Zoe")], tmp_path)
+    assert path.read_bytes().startswith(b"participant,")
+    pd.read_csv(path).assign(remark="mine").to_csv(path, index=False)
+    with pytest.raises(InputError, match="not an earlier export"):
+        write_csv([renamed(journal_v1, "Zoe")], tmp_path)

@@ -88,7 +88,7 @@ def test_any_workers_give_the_same_numbers_even_if_one_is_killed(
 @pytest.mark.parametrize("command", ["plan", "fit", "decode"])
 def test_no_number_depends_on_the_threads_that_blas_has(command, simulated_journal, tmp_path):
     digits, settings = load_protocol("digits"), PlanSettings((60,), (10,), 20, models=("BCH", "Entropy"))
-    paths = list(write_patients(tmp_path, "balance", 1, 40, 40, 500, seed=0)) if command == "decode" else []
+    paths = write_patients(tmp_path, "balance", 1, 40, 40, 500, seed=0) if command == "decode" else []
     work = {
         "plan": lambda: plan_study(digits, plan_digits(digits, 0), settings).tables["recovery"],
         "fit": lambda: analyse(read_dataset([simulated_journal]), Settings(settings.models)).fits,

@@ -11,7 +11,7 @@ from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.strategies import fitting
 from howsure.model import Ensemble, Grid, Recipe, RTNet, training
 from howsure.model.experiment import Design, simulate_experiment
-from howsure.model.files import save_atomically
+from howsure.model.files import save_checked
 from howsure.stimuli import Labelled, task_digits, task_pool
 
 
@@ -33,7 +33,7 @@ def test_training_goes_on_after_an_interruption_as_if_there_had_been_none(tmp_pa
         return next(training.train_ensemble(folder, range(1), Recipe(epochs=3, batch_size=16), pictures=pictures))
 
     def save_then_die(arrays, path):
-        save_atomically(arrays, path)
+        save_checked(arrays, path)
         if arrays["done"] == 7:
             raise KeyboardInterrupt
 
@@ -42,7 +42,7 @@ def test_training_goes_on_after_an_interruption_as_if_there_had_been_none(tmp_pa
     unbroken = train(tmp_path / "unbroken").weights()
     with monkeypatch.context() as patch:
         patch.setattr(training, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(training, "save_atomically", save_then_die)
+        patch.setattr(training, "save_checked", save_then_die)
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path / "broken")
     steps, step = [], RTNet.step
@@ -52,18 +52,20 @@ def test_training_goes_on_after_an_interruption_as_if_there_had_been_none(tmp_pa
     assert not list(tmp_path.glob("broken/*.checkpoint"))
 
 
-def test_a_simulation_goes_on_from_its_finished_instances(tmp_path, monkeypatch):
+def test_a_simulation_goes_on_from_its_sound_instances(tmp_path, monkeypatch):
     shipped = Ensemble.load()
     ensemble, design = (
         replace(shipped, instances=shipped.instances[:3]),
         Design(shipped.some_images(1), {"easy": 2}, {"speed": 3}),
     )
     whole = simulate_experiment(ensemble, design, parts=tmp_path)
-    max(tmp_path.iterdir()).unlink()
+    _, damaged, missing = sorted(tmp_path.iterdir())
+    damaged.write_bytes(damaged.read_bytes()[:-2] + b"??")
+    missing.unlink()
     loaded, load = [], RTNet.load
     monkeypatch.setattr(RTNet, "load", lambda instance, device: loaded.append(instance.seed) or load(instance, device))
     pd.testing.assert_frame_equal(simulate_experiment(ensemble, design, parts=tmp_path), whole)
-    assert loaded == [2]
+    assert loaded == [1, 2]
 
 
 def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path, monkeypatch):

@@ -1,11 +1,14 @@
+import itertools
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load, save
 
 from howsure.model import SUMMED, Ensemble, Grid, cached_bank, simulation
+from howsure.model.files import load_checked, save_checked
 from howsure.stimuli import task_digits, task_pool
 
 GRID = Grid(noise=(0, 4), thresholds=(1, 3), trials=200)
@@ -55,11 +58,60 @@ def test_what_is_summed_changes_the_evidence_but_not_the_decisions():
     assert (logits.evidence.min(axis=-1) < 0).all()
 
 
-def test_a_damaged_bank_is_simulated_again(cache):
-    bank = cached_bank(Ensemble.load(), IMAGES, GRID)
-    for path in cache.glob("*.safetensors"):
-        path.write_bytes(path.read_bytes()[:-100])
-    assert (cached_bank(Ensemble.load(), IMAGES, GRID).evidence == bank.evidence).all()
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at:][1:]
+
+
+DAMAGE = {
+    "cut short": lambda content, other: content[:-100],
+    "emptied": lambda content, other: b"",
+    "a bit at the end": lambda content, other: flipped(content, -1),
+    "a bit in the middle": lambda content, other: flipped(content, len(content) // 2),
+    "a block of zeros": lambda content, other: content[:4096] + bytes(512) + content[4608:],
+    "another type": lambda content, other: content.replace(b'"F16"', b'"U16"').replace(b'"F32"', b'"U32"'),
+    "another shape": lambda content, other: content.replace(b"[2,2,10,20", b"[2,2,20,10"),
+    "an array missing": lambda content, other: save({"choice": load(content)["choice"]}),
+    "no checksum": lambda content, other: save(load(content)),
+    "another bank in its place": lambda content, other: other,
+}
+
+
+def test_a_bank_with_any_damaged_part_is_simulated_again(cache, monkeypatch):
+    ensemble = Ensemble.load()
+    banks = simulation.simulate_banks(ensemble, np.unique(IMAGES), GRID)
+    simulations = []
+    monkeypatch.setattr(simulation, "simulate_banks", lambda *_: simulations.append(True) or banks)
+    cached_bank(ensemble, IMAGES, GRID)
+    sound = {path: path.read_bytes() for path in cache.iterdir()}
+    for kind, damage in DAMAGE.items():
+        for path, other in zip(sound, reversed(sound), strict=True):
+            path.write_bytes(damage(sound[path], sound[other]))
+        simulations.clear()
+        assert np.array_equal(cached_bank(ensemble, IMAGES, GRID).evidence, banks[GRID.summed].evidence), kind
+        assert len(simulations) == 1, kind
+        assert {path: path.read_bytes() for path in cache.iterdir()} == sound, kind
+
+
+def test_no_flipped_bit_of_a_kept_file_changes_what_is_read(tmp_path):
+    arrays = {"steps": np.arange(6, dtype=np.int16).reshape(2, 3), "fitted": np.ones(2, bool), "none": np.ones(0)}
+    path = tmp_path / "part.safetensors"
+    save_checked(arrays, path)
+    np.testing.assert_equal(load_checked(path), arrays)
+    sound = path.read_bytes()
+    for at, bit in itertools.product(range(len(sound)), range(8)):
+        damaged = bytearray(sound)
+        damaged[at] ^= 1 << bit
+        path.write_bytes(damaged)
+        assert load_checked(path) is None
+
+
+def test_weights_are_hashed_again_only_when_they_change(tmp_path):
+    first, second = Ensemble.load().instances[:2]
+    path = shutil.copy(first.path, tmp_path)
+    before = Ensemble.load(tmp_path)
+    assert Ensemble.load(tmp_path) is before
+    shutil.copy2(second.path, path)
+    assert Ensemble.load(tmp_path).sha256 != before.sha256
 
 
 def test_the_number_of_cores_changes_nothing():

@@ -105,6 +105,8 @@ def test_a_download_is_checked_and_then_kept(tmp_path, monkeypatch):
         address = f"http://127.0.0.1:{server.server_port}/"
         with pytest.raises(OSError, match="Could not download"):
             public_files("set", address, {"faces/a.jpg": "0" * 64})
+        [cached] = public_files("set", address, hashes)
+        cached.write_bytes(b"damaged")
         public_files("set", address, hashes)
         server.shutdown()
     assert [path.read_bytes() for path in public_files("set", address, hashes)] == [b"picture"]
