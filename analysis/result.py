@@ -142,7 +142,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     images = dataset.images
     if any(family in ("strategies", "individual") for each in families.values() for family in each):
         if pictures := settings.own_pictures and Ensemble.load(settings.ensemble).own:
-            trials = trials.assign(image=picture_numbers(trials, pictures, dataset.n_choices))
+            trials = trials.assign(image=picture_numbers(dataset, pictures))
             images = (images if dataset.task == "faces" else set()) | set(trials["image"].tolist())
         check_design(trials, mnist=not pictures)
     if settings.held_out:

@@ -4,12 +4,15 @@ import io
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from zipfile import BadZipFile
 
 import numpy as np
 
 from .face_house import ImageSet
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MAX_CATEGORIES = 32
 MAX_PICTURES = 20_000
@@ -28,23 +31,15 @@ class Labelled:
     @classmethod
     def prepare(cls, source: Path, side: int) -> Self:
         """From a folder with a subfolder for each category, or from a face/house session's `*.images.npz`."""
-        from PIL import Image
         from tqdm import tqdm
 
         from .photographs import pictures_in, read_picture
 
-        def small(picture: Image.Image) -> np.ndarray:
-            edge, (width, height) = min(picture.size), picture.size
-            centre = ((width - edge) / 2, (height - edge) / 2, (width + edge) / 2, (height + edge) / 2)
-            grey = np.asarray(picture.resize((side, side), Image.Resampling.LANCZOS, centre))
-            return np.rint(255 * (grey - grey.min()) / max(np.ptp(grey), 1e-6)).astype(np.uint8)
-
         if source.is_file():
-            shown = ImageSet.load(source)
-            images = np.array([small(Image.fromarray(picture.astype(np.float32))) for picture in shown.pictures])
-            return cls(images, shown.categories, np.array(["face", "house"]), shown.files)
+            return cls.of_session(ImageSet.load(source), side)
         folders = sorted((path for path in source.iterdir() if path.is_dir() and path.name[0] != "."), key=str)
-        groups = {folder.name: found for folder in folders if (found := pictures_in(folder))}
+        found = {folder.name: pictures_in(folder) for folder in folders}
+        groups = {name: paths for name, paths in found.items() if paths}
         sizes = [len(group) for group in groups.values()]
         if not 2 <= len(groups) <= MAX_CATEGORIES or min(sizes) < 5 or sum(sizes) > MAX_PICTURES:
             raise OSError(
@@ -53,9 +48,23 @@ class Labelled:
                 f"{MAX_PICTURES:,} in all."
             )
         paths = [path for group in groups.values() for path in group]
-        images = np.array([small(read_picture(path)) for path in tqdm(paths, "Reading pictures", delay=2, leave=False)])
+        progress = tqdm(paths, "Reading pictures", delay=2, leave=False)
+        images = np.array([_scaled(read_picture(path), side) for path in progress])
         files = np.array([f"{path.parent.name}/{path.name}" for path in paths])
         return cls(images, np.arange(1, len(groups) + 1).repeat(sizes), np.array(list(groups)), files)
+
+    @classmethod
+    def of_session(cls, shown: ImageSet, side: int) -> Self:
+        """A face/house session's pictures, in its order, scaled to `side` pixels."""
+        from PIL import Image
+
+        images = np.array([_scaled(Image.fromarray(picture.astype(np.float32)), side) for picture in shown.pictures])
+        return cls(images, shown.categories, np.array(["face", "house"]), shown.files)
+
+    @property
+    def from_session(self) -> bool:
+        """Whether these came from a session, which names its files without their folders."""
+        return "/" not in self.files[0]
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -73,3 +82,14 @@ class Labelled:
 
     def same_as(self, other: "Labelled") -> bool:
         return all(np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items())
+
+
+def _scaled(picture: "Image.Image", side: int) -> np.ndarray:
+    """A picture's central square as uint8 [side, side], with its greys stretched from 0 to 255."""
+    from PIL import Image
+
+    width, height = picture.size
+    edge = min(width, height)
+    centre = ((width - edge) / 2, (height - edge) / 2, (width + edge) / 2, (height + edge) / 2)
+    grey = np.asarray(picture.resize((side, side), Image.Resampling.LANCZOS, centre))
+    return np.rint(255 * (grey - grey.min()) / max(np.ptp(grey), 1e-6)).astype(np.uint8)

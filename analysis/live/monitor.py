@@ -14,7 +14,7 @@ from ...trials.dataset import trial_table
 from ..comparison import compare
 from ..counts import Tally, counts_of, obstacle
 from ..families import Family, fit_ratings, fit_strategies
-from ..individual.pictures import picture_numbers
+from ..individual.pictures import check_numbers
 from ..model_fits import fit_models
 from ..sensitivity import sensitivity_of
 from ..settings import Settings
@@ -147,7 +147,7 @@ class Monitor:
         protocol = self._header.settings
         fitter = self._fitter.result() if self._fitter else None
         if fitter and fitter.ensemble.own:
-            picture_numbers(trials, fitter.ensemble.own, protocol.n_choices)
+            check_numbers(trials["image"].to_numpy(), trials["stimulus"], fitter.ensemble.own, protocol.n_choices)
         trials = trials.assign(participant=self._header.participant)
         tally = Tally.of(trials, protocol.n_choices, protocol.n_ratings)
         kept = np.ones(len(trials), bool)
