@@ -56,6 +56,7 @@ def demo(
             window = None
             print(f"{str(error).partition('. ')[0]}. The demo goes on without a window.")
         command = ["live", "--out", str(out), "--session", header.session, "--log-every", "60", "--exit-at-end"]
+        command.append("--replace-simulated")  # an earlier demo's result
         command += ["--eeg", streams.SIMULATED_EEG] * eeg
         monitor = stack.enter_context(subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]))
         answers = simulated_answers(stack, plan, observer, eeg)

@@ -3,15 +3,15 @@
 import gc
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from ..analysis import Settings, analyse, write_result
+from ..analysis import Settings, analyse
 from ..analysis.live import Monitor, Status
 from ..analysis.live.board import Board, State
 from ..analysis.live.page import Page
-from ..trials import InputError, Session
+from ..analysis.live.saving import Destination, stream_input
+from ..core.interrupts import StopRequest
+from ..trials import Header, InputError, Session
 from ..trials.dataset import session_dataset
 from ..trials.receiver import Offer, Receiver, find_sessions
 from ..trials.sources import Source
@@ -21,49 +21,85 @@ IDLE_TIME = 0.25  # an endless wait could not be interrupted by Ctrl+C on Window
 Listener = Callable[[Session, Offer], None] | None
 
 
-def _conclude(session: Session, settings: Settings, out: Path | None) -> int:
-    dataset = session_dataset(Source(session, [{"stream": "LSL"}]))
-    if len(dataset.trials):
-        print_result(result := analyse(dataset, settings))
-        if out:
-            print(f"Report: {write_result(result, out)}")
+def _conclude(session: Session, settings: Settings, destination: Destination | None) -> int:
+    """Fit, print and write what has been received. Returns the number of main trials."""
+    n_records = len(session.records)
+    dataset = session_dataset(Source(session, [stream_input(n_records)]))
+    if dataset.trials.empty:
+        print("No trial of the main blocks was received, so there is no result.")
+        return 0
+    result = analyse(dataset, settings)
+    print_result(result)
+    if destination:
+        print(f"Report: {destination.write_result(result, session.header, n_records)}")
     return len(dataset.trials)
 
 
-class Follower:
-    """A search lasts `wait` seconds, and, unless it is `unattended`, for as long as somebody has the page open."""
+def _announce(header: Header, destination: Destination | None) -> None:
+    print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
+    if destination:
+        folder = destination.choose_folder(header)
+        if folder != destination.out:
+            print(f"{destination.out} holds another result, which is kept. This session's will go to {folder}.")
 
-    def __init__(self, page: Page, wait: float, unattended: bool) -> None:
-        self._page, self._wait, self._unattended = page, wait, unattended
+
+class Follower:
+    """Follows one session.
+
+    Args:
+        page: Shows the session.
+        wait: The seconds that a search lasts.
+        unattended: If not, a search also goes on for as long as somebody has the page open.
+        stop: Ends a search, or the following, once it is made.
+    """
+
+    def __init__(self, page: Page, wait: float, unattended: bool, stop: StopRequest) -> None:
+        self._page = page
+        self._wait = wait
+        self._unattended = unattended
+        self._stop = stop
 
     def run(
-        self, wanted: str | None, settings: Settings, out: Path | None, log_every: int, also: Listener = None
+        self,
+        wanted: str | None,
+        settings: Settings,
+        destination: Destination | None,
+        log_every: int,
+        also: Listener = None,
     ) -> bool:
-        """Follow one session through its runs, and write its result. False if it was left while stopped."""
-        header = (offer := self.choose(wanted)).header
-        print(f"Following {header.participant}{' (simulated)' if header.observer else ''}, session {header.session}.")
-        receiver, monitor = Receiver(offer), Monitor(header, settings)
+        """Follow one session through its runs, and write its result. False if Ctrl+C came before its end."""
+        offer = self.choose(wanted)
+        header = offer.header
+        _announce(header, destination)
+        receiver = Receiver(offer)
+        monitor = Monitor(header, settings)
         gc.freeze()  # or each full collection would go through every imported module, and hold up the page by 0.2 s
         while True:
             show_running(self.follow(receiver, monitor, also), log_every)
-            received, offer = receiver.snapshot(), None
-            if not receiver.complete:
-                self.show("lost")
-                print(self._page.board.alerts[0])
-            else:
+            closed = receiver.complete
+            received = receiver.snapshot()
+            if also and self._stop.made:  # trials may have come since the last status
+                also(received, receiver.offer)
+            if closed:
                 self.show("finished" if received.complete else "stopped")
-                _conclude(received, settings, out)
+                _conclude(received, settings, destination)
                 if self._unattended or received.complete:
                     return True
                 print("The session was stopped early. Resume it, or press Ctrl+C to leave.")
-            with suppress(KeyboardInterrupt):
-                offer = self.find_again(received, closed=receiver.complete)
-            if offer:
-                receiver = Receiver(offer, received)
-            elif receiver.complete:
+            elif self._stop.made:
+                print("Leaving the session, which goes on. Analysing the trials so far.")
+                _conclude(received, settings, destination)
                 return False
             else:
-                n_trials = _conclude(received, settings, out)
+                self.show("lost")
+                print(self._page.board.alerts[0])
+            offer = self.find_again(received, closed)
+            if offer:
+                receiver = Receiver(offer, received)
+            elif closed:
+                return False
+            else:
+                n_trials = _conclude(received, settings, destination)
                 raise InputError(
                     f"The stream was lost with {n_trials} of {header.n_trials} trials received. The journal holds "
                     "every finished trial: fit that, or resume the session and run `howsure live` again."
@@ -71,7 +107,9 @@ class Follower:
 
     def choose(self, wanted: str | None) -> Offer:
         """`wanted` is a participant's or a session's ID. Once several have been seen, only a person may pick."""
-        ambiguous, faults, names = False, [], ""
+        ambiguous = False
+        faults = []
+        names = ""
         for found, wrong in self._searches(self._wait):
             faults += wrong
             offers = [offer for offer in found if wanted in (None, offer.header.participant, offer.header.session)]
@@ -80,13 +118,17 @@ class Follower:
             for offer in offers:
                 if offer.header.session == self._page.chosen:
                     return offer
-            if (headers := tuple(offer.header for offer in offers)) != self._page.board.candidates:
-                self._page.board, ambiguous = Board(candidates=headers), True
+            headers = tuple(offer.header for offer in offers)
+            if headers != self._page.board.candidates:
+                self._page.board = Board(candidates=headers)
+                ambiguous = True
                 if len(headers) > 1:
                     names = ", ".join(sorted(f"{h.participant} (session {h.session})" for h in headers))
                     if self._unattended:
                         break
                     print(f"Several sessions are running: {names}. Which one? Choose on the page, {self._page.url}")
+        if self._stop.made:  # there is nothing to save yet
+            raise KeyboardInterrupt
         if ambiguous:
             raise InputError(f"Several sessions are running: {names}. Choose one with --session ID.")
         raise InputError(
@@ -96,13 +138,17 @@ class Follower:
         )
 
     def follow(self, receiver: Receiver, monitor: Monitor, also: Listener) -> Iterator[Status]:
-        """Each new status, once it is on the page, until this run of the session ends or is lost.
+        """Each new status, once it is on the page, until this run of the session ends or is lost, or Ctrl+C.
 
         `also` hears of the session first.
         """
         seen = None
         for session in receiver.updates(IDLE_TIME):
-            if seen != (seen := (len(session.records), session.unreadable, monitor.ready, monitor.refitting)):
+            if self._stop.made:
+                return
+            state = (len(session.records), session.unreadable, monitor.ready, monitor.refitting)
+            if state != seen:
+                seen = state
                 if also:
                     also(session, receiver.offer)
                 yield self._post(monitor.update(session))
@@ -127,7 +173,7 @@ class Follower:
     def _searches(self, seconds: float) -> Iterator[tuple[list[Offer], list[str]]]:
         deadline = time.monotonic() + seconds
         yield find_sessions()
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline and not self._stop.made:
             if self._page.n_viewers and not self._unattended:
                 deadline = max(deadline, time.monotonic() + self._wait)
             yield find_sessions()

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -50,11 +49,14 @@ def live(
     window: Window = "-0.2,1",
     reference: Reference = "auto",
     bad: BadChannels = None,
+    replace_simulated: Annotated[bool, Option("--replace-simulated", hidden=True)] = False,  # for `howsure demo`
 ) -> None:
     """Follow a session over LSL, refit after each trial, and show it on a web page."""
     from ..analysis import Settings
     from ..analysis.live.page import Page
-    from ..analysis.output import prepare_folder
+    from ..analysis.live.saving import Destination
+    from ..analysis.output import LAYOUT
+    from ..core.interrupts import StopRequest
     from ..model.parallel import one_blas_thread
     from ..trials import InputError, load_rig, lsl
     from .following import Follower
@@ -63,34 +65,37 @@ def live(
     if (markers or events) and not (markers and eeg):
         raise InputError("--events goes with --markers, and that with --eeg. Add them, or leave these out.")
     reach = lsl.configure(load_rig(rig).lsl)
-    if out and not markers:
-        prepare_folder(out)
+    destination = Destination(out, replace_simulated) if out else None
+    if destination and not markers:
+        destination.prepare(LAYOUT)
     if os.name == "posix":
         os.nice(10)  # on a shared machine, the task's frames come first
 
     with one_blas_thread(), Page(port) as page:  # the stream is filtered as a file is, and the task keeps a core
         print(f"{reach} Waiting up to {wait:g} s for a {'stream' if markers else 'session'}. Open {page.url} to watch.")
-        follower = Follower(page, wait, unattended=exit_at_end)
+        neural = None
         if eeg:
             from .neural_monitor import NeuralMonitor
 
-            folder = out / "neural" if out and not markers else out
-            neural = NeuralMonitor(eeg, neural_settings(band, window, reference, bad, events), markers, page, folder)
+            neural = NeuralMonitor(
+                eeg, neural_settings(band, window, reference, bad, events), markers, page, destination
+            )
             neural.connect(wait)
-            with neural:
-                if markers:
-                    neural.watch(exit_at_end)
-                try:
-                    finished = not markers and follower.run(session, settings, out, log_every, neural.follow)
-                except InputError:  # the signal is kept nowhere else, so what came is still decoded
-                    with suppress(InputError):
-                        neural.conclude()
-                    raise
-                neural.conclude()
-        else:
-            finished = follower.run(session, settings, out, log_every)
-        if finished:
-            print("The session has ended." + " Press Ctrl+C to leave." * (not exit_at_end))
-            with suppress(KeyboardInterrupt):
-                while not exit_at_end:
-                    time.sleep(1)
+        with StopRequest() as stop:
+            follower = Follower(page, wait, exit_at_end, stop)
+            if neural is None:
+                finished = follower.run(session, settings, destination, log_every)
+            else:
+                with neural.decoding():
+                    if markers:
+                        neural.watch(exit_at_end, stop)
+                        return
+                    finished = follower.run(session, settings, destination, log_every, neural.follow)
+            if not finished:
+                return
+            if exit_at_end or stop.made:
+                print("The session has ended.")
+                return
+            print("The session has ended. Press Ctrl+C to leave.")
+            while not stop.made:
+                time.sleep(0.2)

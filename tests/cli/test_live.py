@@ -1,5 +1,9 @@
 import re
+import shutil
+import signal
 import socket
+import time
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -92,6 +96,26 @@ def test_the_task_outruns_a_frozen_monitor_and_a_new_one_catches_up(howsure, fac
     howsure.finish(session)
     howsure("fit", journal, "--out", tmp_path / "fit")
     assert tables(tmp_path / "live") == tables(tmp_path / "fit") != {}
+
+
+def test_ctrl_c_writes_the_trials_so_far_and_their_decoding_beside_another_result(howsure, faces, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "result_v4", tmp_path / "live")
+    earlier = tables(out)
+    monitor = howsure.start("live", "--out", out, "--eeg", "howsure-simulated-ecog", "--models", "none", "--wait", 90)
+    monitor.stdout.readline()
+    faces[1].write_text(faces[1].read_text().replace("blocks = 2", "blocks = 40"))
+    howsure.start(*faces, "--eeg", "--pace", 0.05)
+    assert "holds another result, which is kept" in next(line for line in monitor.stdout if "will go to" in line)
+    next(line for line in monitor.stdout if re.search(r"trial ([5-9]\d|\d{3,}) of", line))
+    for _ in range(2):  # as an impatient person would
+        monitor.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+    howsure.finish(monitor)
+    assert tables(out) == earlier
+    [folder] = out.glob("p1_*")
+    [n_fitted] = pd.read_csv(folder / "participants.csv")["n_trials"]
+    [n_decoded] = pd.read_csv(folder / "neural" / "participants.csv")["n_trials"]
+    assert 40 <= n_decoded <= n_fitted < 40 * 32
 
 
 def test_a_port_in_use_gets_one_message(howsure):
