@@ -8,3 +8,4 @@ MAX_TABLE_MB = 2000
 MAX_CELLS = 500_000_000
 MAX_ROWS = 20_000_000  # of a table
 MAX_MESSAGE_KB = 1000  # of one record, in a journal or over LSL
+MAX_NESTING = 32  # levels of structs, lists or objects inside one another

@@ -173,7 +173,7 @@ def test_a_workbook_with_several_sheets_of_trials_asks_which(clean, tmp_path):
         pd.DataFrame({"notes": ["pilot"]}).to_excel(book, sheet_name="about")
         clean[:9].to_excel(book, sheet_name="first")
         clean.to_excel(book, sheet_name="second", startrow=2)
-    with pytest.raises(InputError, match=r"several sheets: first, second\. Choose with --sheet"):
+    with pytest.raises(InputError, match=r"several sheets: first, second\.\n.*\n +--sheet second"):
         read_trials(path)
     same(read_trials(path, sheet="second"), clean)
 
