@@ -102,6 +102,45 @@ def test_jspsych_needs_no_option(layout, suffix, truth, tmp_path):
     check(save(jspsych(truth, **layout), tmp_path / f"data{suffix}"), truth)
 
 
+def test_one_plugin_for_everything_leaves_the_question_to_tell_ratings_apart(truth, tmp_path):
+    rows = [row | {"trial_type": KEYBOARD} for row in jspsych(truth, task=False)]
+    check(save(rows, tmp_path / "data.csv"), truth)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json"])
+def test_jspsych_6_has_key_codes_and_a_column_for_each_kind_of_response(suffix, truth, tmp_path):
+    rows = jspsych(truth, survey=True)
+    for row in rows:
+        response = row.pop("response")
+        if isinstance(response, dict):
+            row["responses"] = json.dumps(response)
+        elif row["trial_type"] == BUTTONS:
+            row["button_pressed"] = response
+        else:
+            row["key_press"] = ord(response.upper()) if response else "null"
+    check(save(rows, tmp_path / f"data{suffix}"), truth)
+
+
+def test_labjs(truth, tmp_path):
+    rows = []
+    for trial in truth.itertuples():
+        shared = {"subject": trial.participant, "correctResponse": KEYS[trial.stimulus]}
+        rows.append(shared | {"sender": "Fixation", "duration": 500})
+        rows.append(shared | {"sender": "Dots", "duration": trial.rt, "response": KEYS[trial.response]})
+        if not trial.chose:
+            del rows[-1]["response"]
+        if trial.rated:
+            rows.append(shared | {"sender": "Confidence", "duration": 800, "response": trial.confidence})
+        rows.append(shared | {"sender": "Trial", "duration": 4000})
+    check(save(rows, tmp_path / "data.json"), truth, columns={"rt": "duration"})
+
+
+@pytest.mark.parametrize("role", ["confidence", "response"])
+def test_a_misspelt_column_is_not_hidden_by_a_join(role, truth, tmp_path):
+    with pytest.raises(InputError, match="no column 'Typo'"):
+        read_trials(save(jspsych(truth), tmp_path / "data.csv"), {role: "Typo"})
+
+
 def test_the_join_is_reported(truth, tmp_path):
     notes = read_dataset([save(jspsych(truth), tmp_path / "data.csv")]).notes[0]
     assert "joined each choice (task is response) to the rating after it (confidence)" in notes
@@ -163,7 +202,7 @@ def gorilla(truth, builder, rating_screen):
     for trial in truth.itertuples():
 
         def event(screen, zone, kind, response="", rt=500, attempt="", correct=0, trial=trial):
-            row = {"Event Index": len(rows), "Schedule ID": ord(trial.participant)}
+            row = {"Event Index": len(rows), "Schedule ID": ord(trial.participant[-1])}
             row |= {"Participant Private ID": trial.participant, "Task Name": "Dots", "Trial Number": trial.Index}
             row |= {"Reaction Time": rt, "Response": response, "Correct": correct}
             if builder == 1:

@@ -122,7 +122,7 @@ def _read_hdf5(path: Path, classes: list[str]) -> dict[str, Any]:
             if not isinstance(value, dict):
                 return None  # a sparse matrix
             fields = {field: restore(value[field], stored[field], depth + 1) for field in sorted(value)}
-            members = [stored[field] for field in fields]
+            members: list[Any] = [stored[field] for field in fields]
             if members and all(map(is_field_of_struct_array, members)):
                 return _structs(fields, members[0].shape[::-1])
             return fields

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def read_text(path: Path, content: bytes, known: set[str]) -> Sheet:
     file = open_text(path, content)
     lines = [line[:_MAX_LINE].lstrip("\ufeff") for line in islice(file, MAX_TITLE_LINES)]
     start = "".join(lines)
-    if not start.strip() or "\0" in start:
+    is_binary = start.count("\0") > len(start) / 1000  # text may hold a stray one
+    if is_binary or not start.strip():
         raise _not_text(path)
     top = find_header([_split_roughly(line) for line in lines], known)
     separator = _separator(lines[top : top + 10])
@@ -84,16 +86,19 @@ def _widths_of_later_headers(
 ) -> list[int]:
     """The number of cells in each further header. Most files have none.
 
-    Searching the bytes for two of the names is many times quicker than comparing every row with the header.
+    Searching the bytes for three of the names is many times quicker than comparing every row with the header.
     """
     if encoding != "utf_8":
         content = content.decode(encoding, "replace").encode()
-    likeliest = sorted(filter(None, header), key=lambda name: (key(name) in known, len(name)))[-2:]
-    if all(content.count(name.encode()) == 1 for name in likeliest):
+    names = sorted(set(header) - {""}, key=lambda name: (key(name) in known, len(name), name))
+    likeliest = [name.encode() for name in names[-3:]]
+    recurring = [name for name in likeliest if content.find(name, content.find(name) + 1) >= 0]
+    if len(recurring) < 2:
         return []
-    mention = re.compile(b"|".join(re.escape(name.encode()) for name in likeliest))
-    lines = filter(mention.search, content.splitlines())
-    rows = (line.decode(errors="replace").split(separator) for line in lines)
+    lines = content.splitlines()
+    mentions = Counter(at for name in recurring for at, line in enumerate(lines) if name in line)
+    suspects = sorted(at for at, n_names in mentions.items() if n_names >= 2)
+    rows = (lines[at].decode(errors="replace").split(separator) for at in suspects)
     return [len(row) for row in rows if is_header_like(row, header)][1:]
 
 

@@ -60,10 +60,11 @@ def pair_rows(screens: Screens, kinds: Kinds, answers: pd.Series) -> Pairs:
     # A choice of another kind, such as one of practice, also ends the wait for a rating.
     options = answers[is_choice & (answers != "")].unique()
     is_other_choice = ~labelled_choice & ~labelled_rating & ~screens.is_event & answers.isin(options)
-    if _previous_among(screens, is_other_choice | is_choice | is_rating, is_other_choice)[is_rating].mean() > 0.5:
-        is_other_choice &= False  # it is a regular step between the two
-
     in_sequence = is_choice | is_rating | is_other_choice
+    is_regular_step = _previous_among(screens, in_sequence, is_other_choice)[is_rating].mean() > 0.5
+    if is_regular_step:
+        in_sequence = is_choice | is_rating
+
     lines = pd.Series(answers.index, answers.index)[in_sequence]
     next_lines = lines.groupby(screens.people).shift(-1)
     rating_of = next_lines[is_choice & _next_among(screens, in_sequence, is_rating)].astype(int)
@@ -83,14 +84,15 @@ def says_confidence(screens: Screens, pairs: Pairs) -> bool:
     if all(key(label) in role_keys("confidence") for label in pairs.kinds.rating):
         return True
     for at in range(len(screens.header)):
-        on_ratings = _asks_for_confidence(screens.column(at)[pairs.rating_of])
-        on_choices = _asks_for_confidence(screens.column(at)[pairs.rating_of.index])
+        on_ratings = asks_for_confidence(screens.column(at)[pairs.rating_of])
+        on_choices = asks_for_confidence(screens.column(at)[pairs.rating_of.index])
         if on_ratings.mean() > 0.9 and on_choices.mean() < 0.1:
             return True
     return False
 
 
-def _asks_for_confidence(cells: pd.Series) -> pd.Series:
+def asks_for_confidence(cells: pd.Series) -> pd.Series:
+    """Whether each cell speaks of confidence."""
     return cells.isin([cell for cell in cells.unique() if ASKS_FOR_CONFIDENCE.search(cell)])
 
 
@@ -111,7 +113,7 @@ def _prompts(screens: Screens) -> pd.Series:
 
 def _confidence_questions(screens: Screens, labelled: pd.Series) -> pd.Series:
     """One slider may serve for several questions. If many of them speak of confidence, only those count."""
-    asks = labelled & _asks_for_confidence(_prompts(screens))
+    asks = labelled & asks_for_confidence(_prompts(screens))
     return asks if asks.sum() >= labelled.sum() / 4 else labelled
 
 
@@ -147,17 +149,17 @@ def _choices(screens: Screens, labelled: pd.Series, is_rating: pd.Series, answer
 
 def _is_instruction(screens: Screens, is_choice: pd.Series, is_rating: pd.Series) -> pd.Series:
     """Screens with the label of ratings that as a rule follow no choice, such as a button to begin a block."""
-    follows_choice = _previous_among(screens, is_choice | is_rating, is_choice)[is_rating]
-    prompts = _prompts(screens)
-    share = follows_choice.groupby(prompts).transform("mean")
-    counts = prompts[is_rating].value_counts()
-    if counts.empty:
+    if not is_rating.any():
         return is_rating
-    is_usual = prompts[is_rating] == counts.idxmax()
-    is_rare = prompts[is_rating].map(counts) < counts.max() / 20
-    # After a choice with no rating, even a rare instruction follows a choice.
-    is_odd = is_rare & ~_asks_for_confidence(prompts[is_rating]) & (is_usual.mean() > 0.9)
-    return (~is_usual & ((share < 0.5) | is_odd)).reindex(is_rating.index, fill_value=False)
+    prompts = _prompts(screens)[is_rating]
+    shares = prompts.map(prompts.value_counts(normalize=True))
+    follows_choice = _previous_among(screens, is_choice | is_rating, is_choice)[is_rating]
+    seldom_follows = follows_choice.groupby(prompts).transform("mean") < 0.5
+    # An instruction that is shown once may follow a choice by chance, when that choice has no rating.
+    is_rare = (shares < 0.05) & (shares.max() > 0.9) & ~asks_for_confidence(prompts)
+    repeats_stimulus = prompts.isin(_prompts(screens)[is_choice].unique())
+    is_instruction = (seldom_follows | is_rare) & (shares < shares.max()) & ~repeats_stimulus
+    return is_instruction.reindex(is_rating.index, fill_value=False)
 
 
 def _ratings_come_first(screens: Screens, is_choice: pd.Series, is_rating: pd.Series) -> bool:

@@ -52,7 +52,8 @@ def align_parts(path: Path, sheet: Sheet, separator: str | None = None) -> Sheet
     if not parts:
         raise InputError(f"{path} has headers, but no rows. Check the path.")
     cells = pd.concat(parts).reindex(columns=range(len(names))).astype(str).fillna("")
-    cells[len(names)] = (part_of_row + 1).astype(str)
+    is_filled = (cells != "").any(axis=1)
+    cells[len(names)] = (part_of_row[cells.index] + 1).astype(str).where(is_filled, "")
 
     in_every_part = set(first_labels).intersection(*map(_labels, headers))
     partial = [names[at] for label, at in positions.items() if label not in in_every_part and names[at]]

@@ -10,7 +10,7 @@ from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 from .cells import code, listed, relabel
 from .columns import NONE, key
-from .pairing import ASKS_FOR_CONFIDENCE, Kinds, Pairs, pair_rows, says_confidence
+from .pairing import ASKS_FOR_CONFIDENCE, Kinds, Pairs, asks_for_confidence, pair_rows, says_confidence
 from .reading import Reading
 from .screens import Screens, without_blanks
 from .sheet import Sheet, role_keys
@@ -20,7 +20,7 @@ _MAX_KINDS = 40  # labels in a column that tells kinds of row apart
 _MIN_PAIRS = 5
 _MAX_UNPAIRED = 0.25  # share of the answered choices, or of the ratings, beyond which a join is in doubt
 _SCALE = re.compile(r"(?i)slider|likert|rating|scale")
-_RATED = "rated"
+_JOINED = "confidence"  # the new column, for ratings that shared the column of responses
 
 
 def one_row_per_trial(path: Path, sheet: Sheet, reading: Reading) -> tuple[Sheet, Mapping[str, str]]:
@@ -31,15 +31,19 @@ def one_row_per_trial(path: Path, sheet: Sheet, reading: Reading) -> tuple[Sheet
         sheet has the rows of the choices, with their ratings in one more column. A missed choice or rating is blank.
     """
     screens = Screens(sheet, reading.columns)
+    # A column of ratings that is named but absent must be reported as that, and not be made up by a join.
+    named = key(reading.columns.get("confidence", _JOINED))
+    is_absent = named != _JOINED and screens.role("confidence") is None
+    if is_absent or key(reading.rows or "") == NONE:
+        return sheet, reading.columns
+
     if reading.rows is None:
         pairs = _find_pairs(path, sheet, screens)
-    elif key(reading.rows) == NONE:
-        pairs = None
+        if pairs is None:
+            return sheet, reading.columns
     else:
         pairs = pair_rows(screens, _stated_kinds(path, screens, reading.rows), _answers(screens))
-    if pairs is None:
-        return sheet, reading.columns
-    _refuse_disorder(path, screens, pairs)
+        _refuse_disorder(path, screens, pairs)
     return _joined(sheet, screens, pairs)
 
 
@@ -86,19 +90,16 @@ def _stated_kinds(path: Path, screens: Screens, option: str) -> Kinds:
 
 def _find_pairs(path: Path, sheet: Sheet, screens: Screens) -> Pairs | None:
     """The pairs if they are certain, or None for a file with one row for each trial. Anything between is refused."""
-    has_own_column = _rating_position(screens) is not None
-    if has_own_column and not _ratings_stand_alone(sheet, screens):
+    start = sheet._replace(cells=sheet.cells.iloc[:_GLANCE])
+    if _rating_position(screens) is not None:
+        if not _ratings_stand_alone(start, screens):
+            return None
+    elif len(sheet.cells) > _GLANCE and not _candidates(Screens(start, screens.chosen))[0]:
         return None
-    if not has_own_column and not screens.response_positions:
-        return None
-
-    answers = _answers(screens)
-    candidates = [pair_rows(screens, kinds, answers) for kinds in _possible_kinds(screens, answers)]
-    candidates = [pairs for pairs in candidates if len(pairs.rating_of) >= _MIN_PAIRS]
-    certain = [pairs for pairs in candidates if has_own_column or says_confidence(screens, pairs)]
-    candidates = certain or [pairs for pairs in candidates if _looks_like_two_questions(pairs, answers)]
+    candidates, certain = _candidates(screens)
     if not candidates:
         return None
+    answers = _answers(screens)
     pairs = max(candidates, key=lambda pairs: _merit(pairs, answers))
     _refuse_disorder(path, screens, pairs)
 
@@ -115,17 +116,31 @@ def _find_pairs(path: Path, sheet: Sheet, screens: Screens) -> Pairs | None:
     raise _doubt(path, pairs, rivals, doubt)
 
 
+def _candidates(screens: Screens) -> tuple[list[Pairs], bool]:
+    """The ways in which the rows might be joined, and whether the second rows are known to rate confidence."""
+    answers = _answers(screens)
+    if (answers == "").all():
+        return [], False
+    candidates = [pair_rows(screens, kinds, answers) for kinds in _possible_kinds(screens, answers)]
+    candidates = [pairs for pairs in candidates if len(pairs.rating_of) >= _MIN_PAIRS]
+    if _rating_position(screens) is not None:
+        return candidates, True
+    named = [pairs for pairs in candidates if says_confidence(screens, pairs)]
+    if named:
+        return named, True
+    return [pairs for pairs in candidates if _looks_like_two_questions(pairs, answers)], False
+
+
 def _ratings_stand_alone(sheet: Sheet, screens: Screens) -> bool:
     """Whether the rows that have a rating hold no choice. This is quick, as every ordinary file passes through it."""
-    glance = sheet.cells.iloc[:_GLANCE]
-    ratings = without_blanks(glance[screens.role("confidence")])
+    ratings = without_blanks(sheet.cells[screens.role("confidence")])
     rated = ratings != ""
     choice_at = screens.role("response")
     if choice_at is None:
         choice_at = screens.role("correct")
     if choice_at is None or not 0 < rated.mean() < 0.7:
         return False
-    choices = without_blanks(glance[choice_at])
+    choices = without_blanks(sheet.cells[choice_at])
     if (choices[rated] == "").mean() > 0.9:
         return True
     # The column of responses may repeat the rating, or the number of its button.
@@ -142,9 +157,10 @@ def _possible_kinds(screens: Screens, answers: pd.Series) -> Iterator[Kinds]:
     columns: dict[str | None, pd.Series] = {
         name: screens.column(at) for at, name in enumerate(screens.header) if at not in outcomes
     }
-    if rating_at is not None:
-        has_content = answered | (screens.column(screens.role("stimulus")) != "")
-        columns[None] = screens.column(None).mask(has_content, "other").mask(rated, _RATED)
+    # Where no column has labels, the ratings may show in their own column, or in the question on the screen.
+    shown = screens.column(screens.role("stimulus"))
+    is_rating = rated if rating_at is not None else asks_for_confidence(screens.named("stimulus"))
+    columns[None] = screens.column(None).mask(answered | (shown != ""), "other").mask(is_rating, "asked")
 
     for name, labels in columns.items():
         own = labels[answered]
@@ -180,17 +196,17 @@ def _looks_like_two_questions(pairs: Pairs, answers: pd.Series) -> bool:
 
 
 def _merit(pairs: Pairs, answers: pd.Series) -> tuple[bool | int, ...]:
-    """Higher for the likelier way to read the file."""
+    """Higher for the likelier way to read the file. The first criterion that differs decides."""
     kinds = pairs.kinds
     options = answers[pairs.rating_of.index]
     return (
-        options[options != ""].nunique() >= 2,
+        options[options != ""].nunique() >= 2,  # the choices vary
         kinds.column is not None,
         not pairs.ratings_come_first,
         any(ASKS_FOR_CONFIDENCE.search(label) for label in kinds.rating),
         len(pairs.rating_of),
         -len(kinds.choice),
-        -int(kinds.labels.isin([*kinds.choice, *kinds.rating]).sum()),
+        -int(kinds.labels.isin([*kinds.choice, *kinds.rating]).sum()),  # few other screens share the labels
     )
 
 
@@ -266,14 +282,14 @@ def _joined(sheet: Sheet, screens: Screens, pairs: Pairs) -> tuple[Sheet, dict[s
     ratings = source[pairs.rating_of].set_axis(pairs.rating_of.index).reindex(lines, fill_value="")
     if rating_at is None:
         rating_at = len(header)
-        header.append("confidence")
+        header.append(f"joined {_JOINED}" if _JOINED in header else _JOINED)
     cells[rating_at] = ratings
     chosen["confidence"] = header[rating_at]
 
     used = [at for at in screens.response_positions if at != rating_at and (screens.column(at)[lines] != "").any()]
-    if used and key(chosen.get("response", "")) != NONE:
+    if used:
         cells[used[0]] = screens.column(used[0]).mask(screens.timed_out, "")[lines]
-        chosen["response"] = header[used[0]]
+        chosen.setdefault("response", header[used[0]])
     participant_at = screens.role("participant")
     if participant_at is not None and key(header[participant_at]) not in role_keys("participant"):
         chosen.setdefault("participant", header[participant_at])
