@@ -1,6 +1,7 @@
-"""Decoding: the verdict beside the paper's tests, the permutation test's errors, speed, a large patient, real EEG.
+"""Decoding: the verdict beside the paper's tests, the permutation test, speed, filters, a large patient, real EEG.
 
-Usage: python benchmarks/neural.py rules [COHORTS SHARED GAIN] | null [RUNS] | speed | patient | muse [SECONDS]
+Usage: python benchmarks/neural.py rules [COHORTS SHARED GAIN] | null [RUNS] | speed | filters | patient
+                                   | muse [SECONDS]
 """
 
 import os
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -22,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from howsure.analysis.neural import Decoded, DecodeSettings, decode, participant, read_recordings
 from howsure.analysis.neural.contrasts import contrasts
 from howsure.analysis.neural.decoding import Course, Design, standardised
+from howsure.analysis.neural.filters import Filter
 from howsure.analysis.neural.live import running_tables
 from howsure.analysis.neural.simulation import RULES, Patient, simulate_features
 from howsure.model.parallel import spread, workers
@@ -97,6 +100,30 @@ def speed() -> None:
         )
 
 
+def filters() -> None:
+    """CPU time for one trial of 64 channels, and the most memory that the filter takes beside the samples."""
+    jobs = {
+        "voltage": DecodeSettings(()),
+        "80-120 Hz": DecodeSettings(),
+        "3 bands, 3 s": DecodeSettings(((8, 12), (30, 70), (70, 120)), (-0.5, 2.5)),
+    }
+    for rate in (256, 1000, 30_000):
+        samples = np.random.default_rng(0).normal(size=(64, 6 * rate))
+        n_trials = 10 if rate > 1000 else 200
+        for name, settings in jobs.items():
+            with threadpool_limits(1):
+                tracemalloc.start()
+                filter = Filter(rate, settings)
+                filter(samples, 2 * rate)
+                peak = tracemalloc.get_traced_memory()[1]
+                tracemalloc.stop()
+                began = time.process_time()
+                for _ in range(n_trials):
+                    filter(samples, 2 * rate)
+                took = (time.process_time() - began) / n_trials
+            print(f"{rate:>6} Hz, {name:<12}: {1e3 * took:7.2f} ms a trial, {peak / 1e6:7.1f} MB")
+
+
 def patient() -> None:
     with tempfile.TemporaryDirectory() as folder:
         size = "--number 1 --trials 500 --channels 150 --rate 1000"
@@ -152,4 +179,6 @@ def muse(seconds: float = 0) -> None:
 
 
 if __name__ == "__main__":
-    {work.__name__: work for work in (rules, null, speed, patient, muse)}[sys.argv[1]](*map(float, sys.argv[2:]))
+    {work.__name__: work for work in (rules, null, speed, filters, patient, muse)}[sys.argv[1]](
+        *map(float, sys.argv[2:])
+    )

@@ -23,6 +23,8 @@ from .options import (
 if TYPE_CHECKING:
     from ..analysis.neural import Decoded, DecodeSettings
 
+KeptChannels = Annotated[str | None, Option(metavar="NAMES", help="Channels to decode that would be left out.")]
+
 
 def decode(
     recordings: Annotated[
@@ -36,12 +38,16 @@ def decode(
     window: Window = "-0.2,1",
     reference: Reference = "auto",
     bad: BadChannels = None,
+    keep: KeptChannels = None,
     line: Annotated[float | None, Option(metavar="HZ", help="Mains.  [default: the file's, or 50 and 60]")] = None,
     reject: Annotated[float, Option(metavar="SD", help="Of a channel's range, for an artefact; 0 for none.")] = 4,
     folds: Annotated[str, Option(metavar="N|COLUMN", help="Or a column to leave out by, or `recording`.")] = "5",
     cost: Annotated[float, Option(help="The SVM's C times the number of features.")] = 0.1,
     permutations: Annotated[int, Option(metavar="N", help="For each test; 0 for none.")] = 200,
     events: Events = None,
+    markers: Annotated[
+        str | None, Option(metavar="NAME", help="Take only this stream's or channel's, or annotations, or none.")
+    ] = None,
     stream: Annotated[str | None, Option(metavar="NAME", help="Of an XDF file with several.")] = None,
     electrodes: Annotated[Path | None, Option(metavar="TABLE", help="Their names, with x, y, z or lobe.")] = None,
     participant: Annotated[str | None, Option(metavar="ID", help="Whose all these recordings are.")] = None,
@@ -60,7 +66,13 @@ def decode(
     from ..model.parallel import workers
 
     settings = neural_settings(
-        *(band, window, reference, bad, events),
+        band,
+        window,
+        reference,
+        bad,
+        keep,
+        events,
+        markers=markers,
         line=line,
         reject=reject,
         folds=int(folds) if folds.isdecimal() else folds,
@@ -76,13 +88,15 @@ def decode(
         recordings, trials or (), settings, participant, parse_columns(column), task=task, **reading
     )
     with workers(jobs, scheduler):
-        print_decoded(result := neural.decode(data, settings))
+        result = neural.decode(data, settings)
+    print_decoded(result)
     print(f"Report: {neural.write_decoded(result, out)}")
 
 
 def neural_settings(
-    band: str, window: str, reference: str, bad: str | None, events: str | None, **others: object
+    band: str, window: str, reference: str, bad: str | None, keep: str | None, events: str | None, **others: object
 ) -> "DecodeSettings":
+    """The settings for the options that `decode` and `live` share, as they were typed. `others` pass unchanged."""
     from ..analysis.neural import DecodeSettings
 
     def pair(text: str, separator: str, option: str, form: str) -> tuple[float, float]:
@@ -95,7 +109,8 @@ def neural_settings(
     parts = [] if band.lower() == "voltage" else band.split(",")
     bands = tuple(pair(part, "-", "--band", "LOW-HIGH in Hz, such as 80-120, or voltage") for part in parts)
     times = pair(window, ",", "--window", "START,END in seconds, such as --window=-0.2,1")
-    lists = {"bad": tuple(parse_list(bad) or ()), "events": tuple(parse_list(events) or ())}
+    typed = {"bad": bad, "keep": keep, "events": events}
+    lists = {name: tuple(parse_list(text) or ()) for name, text in typed.items()}
     return DecodeSettings(bands, times, reference, **lists, **others)  # pyright: ignore[reportArgumentType]
 
 

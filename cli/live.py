@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from .decode import neural_settings
+from .decode import KeptChannels, neural_settings
 from .options import (
     BadChannels,
     Bands,
@@ -49,6 +49,7 @@ def live(
     window: Window = "-0.2,1",
     reference: Reference = "auto",
     bad: BadChannels = None,
+    keep: KeptChannels = None,
     replace_simulated: Annotated[bool, Option("--replace-simulated", hidden=True)] = False,  # for `howsure demo`
 ) -> None:
     """Follow a session over LSL, refit after each trial, and show it on a web page."""
@@ -77,9 +78,8 @@ def live(
         if eeg:
             from .neural_monitor import NeuralMonitor
 
-            neural = NeuralMonitor(
-                eeg, neural_settings(band, window, reference, bad, events), markers, page, destination
-            )
+            decoding = neural_settings(band, window, reference, bad, keep, events)
+            neural = NeuralMonitor(eeg, decoding, markers, page, destination)
             neural.connect(wait)
         with StopRequest() as stop:
             follower = Follower(page, wait, exit_at_end, stop)

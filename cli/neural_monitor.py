@@ -58,6 +58,8 @@ class NeuralMonitor(LiveDecoder):
         """Decode the trials that have samples, and show, print and write the result."""
         self.finish()
         recording = self.recording()
+        if not recording and self.clock_fault:
+            raise InputError(self.clock_fault)
         if not recording:
             raise InputError("No trial had neural samples to go with it. Check the stream's time stamps and --events.")
         # More workers than this would be processes, which a Ctrl+C in the terminal would end.

@@ -2,6 +2,9 @@
 
 `recordings` cuts trials out of files and `live` out of a stream. Both pass each through `filters`, and `features`,
 `decoding`, `rules` and `effects` then make the same numbers of either. `verdicts.neural_rule` judges the effects.
+
+A file goes through `finding`, a reader (`xdf_source` or `mne_source`), `pairing` and `joining`. `channels` and
+`waveforms` tell which of its channels record the brain.
 """
 
 from ...trials import InputError

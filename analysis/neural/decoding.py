@@ -11,8 +11,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedKFold
 
+from ...core.advice import Doubt, Remedy
 from ...model.parallel import spread
-from ...trials import InputError
 from .settings import MAX_FOLDS, STEP, DecodeSettings
 from .svm import Machines
 
@@ -107,7 +107,8 @@ def _folds(trials: pd.DataFrame, stimulus: np.ndarray, given: int | str) -> np.n
     if isinstance(given, str):
         folds, levels = trials["fold"].factorize()
         if not 3 <= len(levels) <= MAX_FOLDS:
-            raise InputError(f"{given} has {len(levels):,} levels. Give --folds a column with 3 to {MAX_FOLDS}.")
+            cause = f"{given} has {len(levels):,} levels, and leaving each out in turn takes 3 to {MAX_FOLDS}."
+            raise Doubt(cause, Remedy("For five folds of consecutive trials", folds=5))
         return folds
     folds = np.empty(len(stimulus), int)
     # Unshuffled, so that a trial's neighbours in time are left out with it.

@@ -1,49 +1,126 @@
-"""A recording's channels: which are neural, where they are, and in which lobe."""
+"""A recording's table of electrodes: which are decoded, where they are, and in which lobe."""
 
+import difflib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ...trials import InputError
-from ...trials.tables.cells import number
+from ...core.advice import Doubt, Remedy
+from ...core.errors import InputError
+from ...trials.tables.cells import listed, number
 from ...trials.tables.columns import key
 from ...trials.tables.formats import read_sheet
+from .channels import Channel, electrode_name, is_scalp, reasons_from_descriptions
+from .settings import DecodeSettings
 
 MAX_CHANNELS = 1024
 AXES = ["x", "y", "z"]
-_NOT_NEURAL = re.compile(
-    r"(?i)(^|[^a-z])(stim?|trig(ger)?s?|markers?|events?|status|aux|[hv]?eog|e[ck]g|emg|acc|gyro|resp|misc)($|[^a-z])"
-)
 _SCALP = {"frontal": "fp|af|f|fc", "temporal": "t|ft|tp", "parietal": "cp|p", "occipital": "po|o|i", "central": "c"}
 
 
-def electrode_table(channels: Sequence[Mapping[str, object]], source: str) -> pd.DataFrame:
-    """The neural ones, indexed by their place. Each channel may have a label, type, x, y, z, lobe and `bad`."""
-    table = pd.DataFrame(list(channels), range(len(channels)), ["label", "type", *AXES, "lobe", "bad"])
-    names = [str(label) if isinstance(label, str) and label else str(n + 1) for n, label in enumerate(table["label"])]
-    names = [name if names.count(name) == 1 else f"{name}-{n + 1}" for n, name in enumerate(names)]
-    neural = [not _NOT_NEURAL.search(f"{name} {kind}") for name, kind in zip(names, table["type"], strict=True)]
-    if not 0 < sum(neural) <= MAX_CHANNELS:
-        raise InputError(f"{source} has {sum(neural):,} neural channels. Give a recording of 1 to {MAX_CHANNELS:,}.")
-    columns = {axis: [number(str(value)) for value in table[axis]] for axis in AXES}
-    columns |= {"lobe": table["lobe"].astype(str).fillna(""), "bad": table["bad"].astype(str).fillna("")}
-    table = pd.DataFrame({"electrode": names} | columns)[neural]
-    if is_scalp(table):
+class Montage(NamedTuple):
+    """A recording's channels, parted by their descriptions."""
+
+    electrodes: pd.DataFrame  # those that may be the brain's, indexed by their places in the recording
+    left_out: dict[str, str]  # the reason for each of the others, by name
+
+
+def named_channels(descriptions: Sequence[Mapping[str, object]]) -> list[Channel]:
+    """Give each channel a name of its own. One without a label is called by its number, from 1."""
+    labels = [_text(entry, "label") or str(place + 1) for place, entry in enumerate(descriptions)]
+    uses = Counter(labels)
+    channels = []
+    for place, (label, entry) in enumerate(zip(labels, descriptions, strict=True)):
+        name = label if uses[label] == 1 else f"{label}-{place + 1}"
+        channels.append(Channel(name, _text(entry, "type"), _text(entry, "unit"), _text(entry, "transducer")))
+    return channels
+
+
+def _text(description: Mapping[str, object], field: str) -> str:
+    return str(description.get(field) or "").strip()
+
+
+def spelling(name: str) -> str:
+    """A name as options match it: without case, and without the commas that part an option's names."""
+    return " ".join(name.replace(",", " ").casefold().split())
+
+
+def is_named(names: Sequence[str] | pd.Series, wanted: Sequence[str]) -> np.ndarray:
+    """For each of the names, whether an option lists it among the `wanted` ones."""
+    spelled = {spelling(name) for name in wanted}
+    return np.array([spelling(name) in spelled for name in names], bool)
+
+
+def keeping(case: str, names: Sequence[str], settings: DecodeSettings) -> Remedy:
+    """The advice to keep these channels, beside those that are kept already."""
+    return Remedy(case, keep=[name.replace(",", " ") for name in (*settings.keep, *names)])
+
+
+def check_names(channels: Sequence[str], settings: DecodeSettings) -> None:
+    """Refuse a name in `bad` or `keep` that none of the channels has, and suggest the nearest."""
+    known = {spelling(name): name.replace(",", " ") for name in channels}
+    for option, names in (("bad", settings.bad), ("keep", settings.keep)):
+        unknown = [name for name in names if spelling(name) not in known]
+        if not unknown:
+            continue
+        cause = (
+            f"No recording has the channel {unknown[0]!r}, which --{option} names. They have: {listed(channels, 40)}."
+        )
+        nearest = [difflib.get_close_matches(spelling(name), known, n=1) for name in names]
+        if not all(nearest):
+            raise InputError(f"{cause} Take it out of --{option}.")
+        meant = [known[match] for [match] in nearest]
+        raise Doubt(cause, Remedy(f"If {meant[names.index(unknown[0])]} was meant", **{option: meant}))
+
+
+def read_montage(descriptions: Sequence[Mapping[str, object]], source: str, settings: DecodeSettings) -> Montage:
+    """Part the brain's channels from the others.
+
+    Args:
+        descriptions: For each channel, any of `label`, `type`, `unit`, `transducer`, `x`, `y` and `z` in mm, `lobe`,
+            and `bad`, which is the reason why the file marks it.
+        source: What messages call the recording.
+        settings: `keep` names channels to decode whatever they are, and `markers` may name a trigger channel.
+    """
+    channels = named_channels(descriptions)
+    names = [channel.name for channel in channels]
+    reasons = np.array(reasons_from_descriptions(channels), object)
+    reasons[is_named(names, [settings.markers or ""])] = "it holds the markers"
+    reasons[is_named(names, settings.keep)] = ""
+    left_out = {name: reason for name, reason in zip(names, reasons, strict=True) if reason}
+
+    n_brain = len(names) - len(left_out)
+    if n_brain == 0:
+        reasons_given = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:3])
+        cause = f"{source} has no brain channels among {listed(names)} ({reasons_given})."
+        raise Doubt(cause, keeping("If they all record the brain", names, settings))
+    if n_brain > MAX_CHANNELS:
+        raise InputError(
+            f"{source} has {n_brain:,} brain channels, and the limit is {MAX_CHANNELS:,}. No option mends this: "
+            "save a recording with fewer."
+        )
+
+    table = pd.DataFrame({"electrode": names})
+    for axis in AXES:
+        table[axis] = [number(str(entry.get(axis))) for entry in descriptions]
+    for column in ("lobe", "bad"):
+        table[column] = [_text(entry, column) for entry in descriptions]
+    table = table[reasons == ""]
+    if is_scalp(table["electrode"]):
         table["lobe"] = table["lobe"].where(table["lobe"] != "", table["electrode"].map(_scalp_lobe))
-    return table
-
-
-def is_scalp(electrodes: pd.DataFrame) -> bool:
-    """By the names of the 10-20 system. Intracranial contacts have names like P1 or T3 too, but then many others."""
-    named = electrodes["electrode"].map(_scalp_lobe) != ""
-    return bool(named.mean() > 0.8 and electrodes["electrode"].str.fullmatch(r"(?i)\w+z|(fp|af|tp|po)\d+").any())
+    return Montage(table, left_out)
 
 
 def _scalp_lobe(name: str) -> str:
-    return next((lobe for lobe, start in _SCALP.items() if re.fullmatch(rf"(?i)({start})(z|\d|10)", name)), "")
+    for lobe, start in _SCALP.items():
+        if re.fullmatch(rf"(?i)({start})(z|\d|10)", electrode_name(name)):
+            return lobe
+    return ""
 
 
 def mni_lobes(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from ...trials import InputError
+from ...core.advice import Doubt, Remedy
+from ...core.errors import InputError
 from ...trials.tables.cells import listed
+from .electrodes import is_named, keeping
 from .filters import MARGIN, Filtered
 from .settings import DecodeSettings
+from .waveforms import HELD, reasons_from_waveforms
 
 FLAT, NOISY = 0.01, 8.0  # a channel's median range, over that of the median channel
 MIN_AVERAGED = 16  # channels; the mean of fewer would take out much of the signal
 MAX_SPOILT = 0.1  # of a trial's channels; with more artefacts it is rejected
 BASELINE_END = -0.05
 BASELINE_TRIALS = 21  # one trial's own baseline would add its noise to every time point
+NOT_BRAIN = "no brain channel, since "  # the start of such a channel's reason
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Recording:
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     inputs: list[dict[str, Any]] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # why each channel that was not filtered is no brain's
 
 
 @dataclass(frozen=True)
@@ -51,30 +56,34 @@ class Features:
 
 
 def extract(recording: Recording, settings: DecodeSettings) -> Features:
-    spans, electrodes = np.array([trial.span for trial in recording.filtered]), recording.electrodes
-    electrodes = electrodes.assign(bad=_faults(electrodes, spans, settings.bad))
-    if not (good := (electrodes["bad"] == "").to_numpy()).any():
-        raise InputError(f"Every channel of {recording.participant} is flat or marked bad. Check the recording.")
-    spoilt = _artefacts(spans[:, good], settings.reject)
-    kept = np.flatnonzero(spoilt.mean(axis=1) <= MAX_SPOILT)
-    reference, how = _reference(electrodes, good, settings.reference)
-    shape = (len(recording.times), len(kept), good.sum(), recording.filtered[0].values.shape[1])
-    values = np.empty(shape, np.float32)
-    for n, trial in enumerate(kept):
-        signal, clean = recording.filtered[trial].values[good], reference & ~spoilt[trial]
-        if clean.any():
-            signal -= signal[clean].mean(axis=0)
+    """Leave out bad channels and trials, re-reference the rest, and express them in SDs of the baseline."""
+    spans = np.array([trial.span for trial in recording.filtered])
+    electrodes = judged_electrodes(recording, settings)
+    good = (electrodes["bad"] == "").to_numpy()[: spans.shape[1]]
+    if not good.any():
+        _refuse_no_channels(recording.participant, electrodes, settings)
+    artefacts = _artefacts(spans[:, good], settings.reject)
+    kept = np.flatnonzero(artefacts.mean(axis=1) <= MAX_SPOILT)
+    reference, how = _reference(electrodes, settings)
+
+    n_bands = recording.filtered[0].values.shape[1]
+    values = np.empty((len(recording.times), len(kept), good.sum(), n_bands), np.float32)
+    for place, trial in enumerate(kept):
+        signal = recording.filtered[trial].values[good]
+        clean_reference = reference & ~artefacts[trial]
+        if clean_reference.any():
+            signal -= signal[clean_reference].mean(axis=0)
         if np.iscomplexobj(signal):
             power = uniform_filter1d(signal.real**2 + signal.imag**2, 2 * MARGIN + 1)[..., MARGIN:-MARGIN]
             signal = np.log(power.clip(np.finfo(np.float32).tiny))
-        values[:, n] = signal.transpose(2, 0, 1)
+        values[:, place] = signal.transpose(2, 0, 1)
     if len(kept):
-        _normalise(values, spoilt[kept], recording.times)
+        _normalise(values, artefacts[kept], recording.times)
+
     notes = [f"{len(kept):,} trials and {good.sum():,} channels are used, {how}"]
-    notes += [
-        f"{fault} channels: {listed(list(rows['electrode']), 40)}" for fault, rows in electrodes[~good].groupby("bad")
-    ]
-    notes += [f"{len(spans) - len(kept):,} trials were rejected for artefacts"] * (len(kept) < len(spans))
+    notes += _channel_notes(electrodes, settings)
+    if len(kept) < len(spans):
+        notes.append(f"{len(spans) - len(kept):,} trials were rejected for artefacts")
     return Features(
         recording.participant,
         recording.trials.iloc[kept].reset_index(drop=True),
@@ -88,18 +97,68 @@ def extract(recording: Recording, settings: DecodeSettings) -> Features:
     )
 
 
-def _named(electrodes: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
-    return electrodes["electrode"].str.casefold().isin([name.strip().casefold() for name in names]).to_numpy()
+def judged_electrodes(recording: Recording, settings: DecodeSettings) -> pd.DataFrame:
+    """Every channel of a recording, with the reason in `bad` if it is not decoded.
+
+    The channels that were filtered come first and in their order, then those that their descriptions ruled out.
+    """
+    electrodes = recording.electrodes
+    names = electrodes["electrode"]
+    kept = is_named(names, settings.keep)
+    faults = np.full(len(electrodes), "", object)
+    faults[(electrodes["bad"] != "").to_numpy() | is_named(names, settings.bad)] = "marked bad"
+
+    by_waveform = reasons_from_waveforms(np.array([trial.traits for trial in recording.filtered]))
+    not_brain = (faults == "") & (by_waveform != "")
+    faults[not_brain] = [NOT_BRAIN + reason for reason in by_waveform[not_brain]]
+    faults[kept] = ""
+
+    usual_span = np.median(np.nan_to_num([trial.span for trial in recording.filtered]), axis=0)
+    alive = (usual_span > 0) & (faults == "")
+    middle = np.median(usual_span[alive]) if alive.any() else 1
+    undecided = (faults == "") & ~kept
+    faults[undecided & (usual_span <= FLAT * middle)] = "flat"
+    faults[undecided & (usual_span > NOISY * middle)] = "noisy"
+
+    judged = electrodes.assign(bad=faults.astype(str))
+    if not recording.left_out:
+        return judged
+    reasons = [NOT_BRAIN + reason for reason in recording.left_out.values()]
+    others = pd.DataFrame({"electrode": list(recording.left_out), "lobe": "", "bad": reasons})
+    return pd.concat([judged, others], ignore_index=True)
 
 
-def _faults(electrodes: pd.DataFrame, spans: np.ndarray, named: Sequence[str]) -> np.ndarray:
-    usual, marked = (
-        np.median(np.nan_to_num(spans), axis=0),
-        (electrodes["bad"] != "").to_numpy() | _named(electrodes, named),
-    )
-    middle = np.median(usual[alive]) if (alive := (usual > 0) & ~marked).any() else 1
-    faults = [marked, usual <= FLAT * middle, usual > NOISY * middle]
-    return np.select(faults, ["marked bad", "flat", "noisy"], "")
+def left_out_channels(electrodes: pd.DataFrame) -> dict[str, list[str]]:
+    """The names of the channels that are not decoded, for each reason."""
+    unused = electrodes[electrodes["bad"] != ""]
+    return {str(reason): list(rows["electrode"]) for reason, rows in unused.groupby("bad")}
+
+
+def _channel_notes(electrodes: pd.DataFrame, settings: DecodeSettings) -> list[str]:
+    notes = []
+    not_brain = []
+    for reason, names in left_out_channels(electrodes).items():
+        if reason.startswith(NOT_BRAIN):
+            notes.append(f"left out as {reason}: {listed(names, 40)}")
+            not_brain += names
+        else:
+            notes.append(f"{reason} channels: {listed(names, 40)}")
+    if not_brain:
+        example = keeping("", not_brain[:1], settings).flags
+        notes.append(f"if one of those does record the brain, name it as in {example}")
+    kept = electrodes["electrode"][is_named(electrodes["electrode"], settings.keep)]
+    if len(kept):
+        notes.append(f"channels that are decoded because --keep names them: {listed(list(kept), 40)}")
+    return notes
+
+
+def _refuse_no_channels(participant: str, electrodes: pd.DataFrame, settings: DecodeSettings) -> NoReturn:
+    reasons = "; ".join(f"{listed(names)}: {reason}" for reason, names in left_out_channels(electrodes).items())
+    cause = f"No channel of {participant} is left to decode ({reasons})."
+    doubted = electrodes["electrode"][electrodes["bad"] == NOT_BRAIN + HELD]
+    if len(doubted):
+        raise Doubt(cause, keeping("If those that hold their level do record the brain", list(doubted), settings))
+    raise InputError(f"{cause} Check the recording.")
 
 
 def _artefacts(spans: np.ndarray, limit: float) -> np.ndarray:
@@ -110,18 +169,27 @@ def _artefacts(spans: np.ndarray, limit: float) -> np.ndarray:
     return (above < np.log(FLAT)) | ((above > np.maximum(limit * spread, np.log(2))) & (limit > 0))
 
 
-def _reference(electrodes: pd.DataFrame, good: np.ndarray, choice: str) -> tuple[np.ndarray, str]:
-    """The good channels whose mean is subtracted."""
-    if choice == "none" or (choice == "auto" and good.sum() < MIN_AVERAGED):
-        return np.zeros(good.sum(), bool), "with the reference as recorded"
+def _reference(electrodes: pd.DataFrame, settings: DecodeSettings) -> tuple[np.ndarray, str]:
+    """For each good channel, whether it is in the mean that is subtracted; and the reference in words."""
+    choice = settings.reference
+    good = electrodes["electrode"][electrodes["bad"] == ""]
+    if choice == "none" or (choice == "auto" and len(good) < MIN_AVERAGED):
+        return np.zeros(len(good), bool), "with the reference as recorded"
     if choice in ("auto", "average"):
-        return np.ones(good.sum(), bool), "against their average"
-    if (chosen := _named(electrodes[good], names := choice.split(","))).sum() < len(names):
-        raise InputError(
-            f"The reference {choice} is not among the good channels: {listed(list(electrodes['electrode'][good]))}. "
-            "Give --reference average, none, or their names."
-        )
-    return chosen, f"against {choice}"
+        return np.ones(len(good), bool), "against their average"
+    names = choice.split(",")
+    if is_named(names, list(good)).all():
+        return is_named(good, names), f"against {choice}"
+
+    automatic = Remedy("To let the number of channels decide", reference="auto")
+    if not is_named(names, list(electrodes["electrode"])).all():
+        raise Doubt(f"The reference {choice} is not among the channels: {listed(list(good), 40)}.", automatic)
+    unused = electrodes[is_named(electrodes["electrode"], names) & (electrodes["bad"] != "")]
+    cause = f"The reference {unused['electrode'].iloc[0]} is left out as {unused['bad'].iloc[0]}."
+    if not unused["bad"].str.startswith(NOT_BRAIN).all():
+        raise Doubt(cause, automatic)
+    on_head = keeping("If it is an electrode on the head, such as a mastoid", list(unused["electrode"]), settings)
+    raise Doubt(cause, automatic, on_head)
 
 
 def _normalise(values: np.ndarray, spoilt: np.ndarray, times: np.ndarray) -> None:

@@ -2,25 +2,29 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 
 from ...trials import InputError, lsl
 from ...trials.lsl import pylsl
 from ...trials.receiver import CONNECT_TIME, SEARCH_TIME
 from .continuous import cut
-from .electrodes import electrode_table
+from .electrodes import is_named, named_channels, read_montage
 from .features import FLAT
 from .filters import Filter, Filtered
+from .markers import marker_label, stimuli_of, trigger_levels, trigger_steps
 from .settings import DecodeSettings
+from .stamps import StampMender
 
 HISTORY = 120.0  # seconds of signal that are kept, as a trial is known only once it is answered
 LEAST_WALL_TIME = 30.0  # for which they are kept, when a simulation runs ahead of real time
 BUFFER_VALUES = 50_000_000  # in liblsl
 FLAT_TIME = 2.0
+MAX_CLOCK_ERROR = 30.0  # seconds; samples and markers that come together are never stamped this far apart
 
 
 class _Chunk(NamedTuple):
@@ -54,41 +58,76 @@ def _open(info: pylsl.StreamInfo) -> tuple[pylsl.StreamInlet, ElementTree.Elemen
 
 
 class NeuralInlet:
-    def __init__(self, info: pylsl.StreamInfo, settings: DecodeSettings, trigger: str | None) -> None:
-        """If a channel is named `trigger`, its steps are markers."""
-        if info.channel_format() == pylsl.cf_string or not info.nominal_srate():
+    """Keeps the last minutes of a stream's brain channels.
+
+    Args:
+        info: The stream.
+        settings: If `markers` names one of its channels, that channel's steps are markers.
+    """
+
+    def __init__(self, info: pylsl.StreamInfo, settings: DecodeSettings) -> None:
+        rate = info.nominal_srate()
+        if info.channel_format() == pylsl.cf_string or not rate:
             raise InputError(f"{info.name()} is not a stream of regular samples. Give --eeg the amplifier's.")
-        self.filter = Filter(info.nominal_srate(), settings)
-        self._inlet, described, channels = _open(info)
-        self.trigger = next((n for n, channel in enumerate(channels) if trigger == channel.get("label", "")), None)
-        kinds = [channel | {"type": "trigger"} if n == self.trigger else channel for n, channel in enumerate(channels)]
-        self.electrodes = electrode_table(kinds, f"The stream {info.name()}")
-        self.simulated, self.heard = described.findtext("desc/simulated") == "true", time.monotonic()
+        self.filter = Filter(rate, settings)
+        self._inlet, described, descriptions = _open(info)
+        names = [channel.name for channel in named_channels(descriptions)]
+        self.trigger = next(iter(np.flatnonzero(is_named(names, [settings.markers or ""]))), None)
+        self.electrodes, self.left_out = read_montage(descriptions, f"The stream {info.name()}", settings)
+        self.simulated = described.findtext("desc/simulated") == "true"
+        self.heard = time.monotonic()
         self.uid = info.uid()
         self._chunks: deque[_Chunk] = deque()
         self._level = 0.0
-        self._buffer = np.empty(
-            (max(int(info.nominal_srate()), 1), info.channel_count()), np.dtype(self._inlet.value_type)
-        )
+        self._buffer = np.empty((max(int(rate), 1), info.channel_count()), np.dtype(self._inlet.value_type))
+        self._mender = StampMender(rate)
+        self._held = self._buffer[:0]  # the samples whose stamps the mender still holds
 
     @property
     def latest(self) -> float:
         return float(self._chunks[-1].stamps[-1]) if self._chunks else -np.inf
 
     def pull(self) -> Iterator[tuple[float, str]]:
-        """Take in what has arrived, and yield the trigger channel's markers."""
-        while n := len(stamps := self._inlet.pull_chunk(0.0, len(self._buffer), self._buffer)[1]):
-            samples, stamps, self.heard = self._buffer[:n], np.array(stamps), time.monotonic()
-            ascending = np.maximum.accumulate(stamps).clip(self.latest)
-            self._chunks.append(_Chunk(samples[:, self.electrodes.index], ascending, self.heard))
-            if self.trigger is not None:
-                levels = samples[:, self.trigger]
-                steps, self._level = np.flatnonzero(np.diff(levels, prepend=self._level) * levels), levels[-1]
-                yield from ((float(stamps[at]), f"{levels[at]:g}") for at in steps)
-            first = self._chunks[0]
-            while first.stamps[-1] < self.latest - HISTORY and first.arrived < self.heard - LEAST_WALL_TIME:
-                self._chunks.popleft()
-                first = self._chunks[0]
+        """Take in what has arrived, and yield the stamp and the label of each marker in the trigger channel."""
+        while True:
+            arrived = np.array(self._inlet.pull_chunk(0.0, len(self._buffer), self._buffer)[1])
+            if not len(arrived):
+                return
+            self.heard = time.monotonic()
+            stamps = self._mender.add(arrived)
+            samples = np.concatenate([self._held, self._buffer[: len(arrived)]])
+            self._held = samples[len(stamps) :]
+            if len(stamps):
+                yield from self._store(samples[: len(stamps)], stamps)
+
+    def _store(self, samples: np.ndarray, stamps: np.ndarray) -> list[tuple[float, str]]:
+        """Keep a chunk, forget those that are too old, and return the chunk's markers."""
+        # Stamps that strayed into the future for long must not hold back all those after them.
+        while self._chunks and self._chunks[-1].stamps[-1] > stamps[0] + HISTORY:
+            self._chunks.pop()
+        ascending = np.maximum.accumulate(stamps).clip(self.latest)
+        self._chunks.append(_Chunk(samples[:, self.electrodes.index], ascending, self.heard))
+        oldest = self._chunks[0]
+        while oldest.stamps[-1] < self.latest - HISTORY and oldest.arrived < self.heard - LEAST_WALL_TIME:
+            self._chunks.popleft()
+            oldest = self._chunks[0]
+
+        if self.trigger is None:
+            return []
+        levels = trigger_levels(samples[:, self.trigger])
+        steps = trigger_steps(levels, self._level)
+        self._level = levels[-1]
+        return [(float(stamps[step]), marker_label(float(levels[step]))) for step in steps]
+
+    def clock_error(self, marker: float) -> float:
+        """The seconds by which the stream's clock differs from that of a recent marker, or 0 if it does not."""
+        if self.simulated or not self._chunks:  # a simulation can run ahead of real time
+            return 0
+        now = pylsl.local_clock()
+        # A marker from before the monitor started is merely old. So one of the two must be off LSL's clock.
+        strays = abs(self.latest - now) > MAX_CLOCK_ERROR or marker > now + MAX_CLOCK_ERROR
+        apart = abs(self.latest - marker)
+        return apart if strays and apart > MAX_CLOCK_ERROR else 0
 
     def close(self) -> None:
         self._inlet.close_stream()
@@ -117,16 +156,38 @@ class NeuralInlet:
 
 
 class MarkerInlet:
-    """Text or numbers in one channel, or a channel for each kind of marker, as mne-lsl's player sends them."""
+    """Text or numbers in any channel, or a channel for each kind of marker, as mne-lsl's player sends them.
 
-    def __init__(self, info: pylsl.StreamInfo) -> None:
-        self._inlet, _, channels = _open(info)
-        self._kinds = [channel.get("label", "") for channel in channels]
+    Args:
+        info: The stream.
+        events: The two stimuli's markers.
+    """
+
+    def __init__(self, info: pylsl.StreamInfo, events: Sequence[str]) -> None:
+        self._inlet, _, descriptions = _open(info)
+        self._kinds = [description.get("label", "") for description in descriptions]
+        self._events = events
+        numeric = info.channel_format() != pylsl.cf_string
+        self._by_channel = numeric and len(self._kinds) > 1 and self._are_events(self._kinds).any()
+        self._n_events = np.zeros(len(self._kinds), int)  # seen so far in each channel
 
     def pull(self) -> Iterator[tuple[float, str]]:
-        while (pulled := self._inlet.pull_sample(0.0))[0] is not None:
-            sample, stamp = list(pulled[0] or ()), float(pulled[1] or 0)
-            if isinstance(sample[0], str) or len(sample) == 1:
-                yield stamp, sample[0] if isinstance(sample[0], str) else f"{sample[0]:g}"
-            else:
+        """The stamp and the label of each new marker."""
+        while True:
+            sample, stamp = self._inlet.pull_sample(0.0)
+            if sample is None or stamp is None:
+                return
+            if self._by_channel:
                 yield from ((stamp, kind) for kind, value in zip(self._kinds, sample, strict=True) if value)
+            else:
+                yield stamp, self._label([marker_label(value) for value in sample])
+
+    def _are_events(self, labels: Sequence[str]) -> np.ndarray:
+        return stimuli_of(pd.Series(labels, dtype=str), self._events) > 0
+
+    def _label(self, values: list[str]) -> str:
+        """The value in the channel that has held the most events, as a trial's number equals a code only once."""
+        self._n_events += self._are_events(values)
+        if len(values) == 1 or self._n_events.max() <= 2:
+            return "/".join(values)  # this names no stimulus if its parts disagree
+        return values[self._n_events.argmax()]

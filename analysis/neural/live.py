@@ -23,16 +23,17 @@ from ..verdicts import Verdict
 from ..verdicts.neural_rule import neural_rule
 from .continuous import NO_SAMPLES
 from .decoding import Course, Design
-from .features import Recording, extract
+from .features import NOT_BRAIN, Recording, extract, judged_electrodes, left_out_channels
 from .figures import live_figure
 from .filters import Filtered
 from .inlet import MarkerInlet, NeuralInlet, find_stream
-from .matching import name_missing, stimuli_of
+from .markers import stimuli_of
+from .matching import name_missing
 from .participant import core_tables
-from .recordings import MAX_TRIALS
-from .settings import DecodeSettings
+from .settings import MAX_TRIALS, DecodeSettings
 
 ALERT_TIME = 2.0  # without samples, after which the stream is looked for again
+REPEAT_TIME = 0.04  # seconds, within which a stimulus's marker again is the same event
 STRIDE = 5  # on the way, every fifth time point is decoded
 _ROLES = {"trial", "stimulus", "response", "confidence", "rt", "difficulty"}
 
@@ -58,6 +59,7 @@ class Curves:
     n_trials: int = 0
     verdict: Verdict | None = None
     final: bool = False  # whether the verdict is the one that is written at the end
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # the channels that are not decoded, by reason
 
     @cached_property
     def svg(self) -> str:
@@ -85,7 +87,13 @@ class LiveDecoder:
     """
 
     def __init__(self, name: str, settings: DecodeSettings, post: Callable[[Panel], None], markers: str | None) -> None:
-        self._name, self._settings, self._post, self._markers = name, settings, post, markers
+        self._name = name
+        self._settings = replace(settings, markers=markers)
+        self._post = post
+        self._markers = markers
+        self._events = settings.events or CHOICES["faces"]
+        self._last_marked = {1: -np.inf, 2: -np.inf}  # the stamp of each stimulus's last marker
+        self._clock_error = 0.0  # seconds between the clocks of the signal and of the markers
         self._inlet: NeuralInlet | None = None
         self._marker_inlet: MarkerInlet | None = None
         self._clock: tuple[Offer, pylsl.StreamInlet, float] | None = None
@@ -93,10 +101,14 @@ class LiveDecoder:
         self._waiting: list[dict[str, Any]] = []
         self._done: list[tuple[dict[str, Any], Filtered | str]] = []
         self._known: set[int] = set()
-        self._panel, self._posting = Panel(name), threading.Lock()
-        self._closing, self._grown = threading.Event(), threading.Event()
+        self._panel = Panel(name)
+        self._posting = threading.Lock()
+        self._closing = threading.Event()
+        self._grown = threading.Event()
         self._threads = [threading.Thread(target=target, daemon=True) for target in (self._collect, self._decode)]
-        self.participant, self.simulated, self.lost = name, False, False
+        self.participant = name
+        self.simulated = False
+        self.lost = False
 
     def connect(self, wait: float) -> None:
         deadline = time.monotonic() + wait
@@ -154,10 +166,21 @@ class LiveDecoder:
             filtered,
             self._inlet.filter.times,
             self._inlet.electrodes,
-            self._settings.events or CHOICES["faces"],
+            self._events,
             self.simulated or self._inlet.simulated,
             name_missing(rows, reasons),
             [{"stream": self._name}],
+            self._inlet.left_out,
+        )
+
+    @property
+    def clock_fault(self) -> str:
+        """A sentence if the last trial's marker was stamped by another clock than the signal, and otherwise nothing."""
+        if not self._clock_error:
+            return ""
+        return (
+            f"The streams' clocks differ: the markers lie {self._clock_error:,.0f} s from the samples of {self._name}. "
+            "No option can align them. Have each program stamp its samples with LSL's clock."
         )
 
     def finish(self) -> None:
@@ -176,7 +199,7 @@ class LiveDecoder:
     def _connect(self) -> bool:
         with suppress(*GONE):
             if info := self._new_stream():
-                inlet = NeuralInlet(info, self._settings, self._markers)
+                inlet = NeuralInlet(info, self._settings)
                 if self._inlet and (
                     inlet.filter.rate != self._inlet.filter.rate
                     or not inlet.electrodes["electrode"].equals(self._inlet.electrodes["electrode"])
@@ -184,7 +207,7 @@ class LiveDecoder:
                     raise InputError(f"{self._name} came back with other channels or another rate. Start again.")
                 self._inlet, self.lost = inlet, False
             if self._lacks_markers and (info := find_stream(self._markers or "")):
-                self._marker_inlet = MarkerInlet(info)
+                self._marker_inlet = MarkerInlet(info, self._events)
         return self._inlet is not None and not (self.lost or self._lacks_markers)
 
     def _new_stream(self) -> pylsl.StreamInfo | None:
@@ -202,34 +225,48 @@ class LiveDecoder:
         return bool(self._markers and self._inlet and self._inlet.trigger is None and not self._marker_inlet)
 
     def _collect(self) -> None:
-        alerts, checked = [], 0.0
-        while not self._closing.wait(0.02) and (inlet := self._inlet):
+        """Take in samples and trials until the end, and keep the alerts up to date."""
+        checked = 0.0
+        while not self._closing.wait(0.02) and self._inlet:
+            inlet = self._inlet
             self._pull(inlet)
             silent = self.lost or time.monotonic() > inlet.heard + ALERT_TIME
-            while not self._announced.empty():
-                self._waiting.append(self._announced.get())
-            for row in [
-                row for row in self._waiting if silent or np.isnan(row["time"]) or inlet.has_reached(row["time"])
-            ]:
-                if len(self._done) < MAX_TRIALS:
-                    self._done.append((row, NO_SAMPLES if np.isnan(row["time"]) else inlet.trial_at(row["time"])))
-                self._waiting.remove(row)
-                self._grown.set()
+            self._cut_trials(inlet, silent)
             if time.monotonic() > checked + 0.25:
-                checked, alerts = time.monotonic(), []
-                if silent or self._lacks_markers:
-                    lost = self._name if silent else self._markers
-                    alerts.append(
-                        f"The stream {lost} is lost. Check its program and cables; it is taken up again if it returns."
-                    )
-                elif flat := inlet.flat_channels():
-                    alerts.append(f"Flat channels: {listed(flat)}. Check their electrodes and leads.")
+                checked = time.monotonic()
                 try:
-                    self._update(alerts=tuple(alerts))
+                    self._update(alerts=self._alerts(inlet, silent))
                     self._connect()
                 except InputError as error:
                     self._update(alerts=(str(error),))
                     return
+
+    def _cut_trials(self, inlet: NeuralInlet, silent: bool) -> None:
+        """Cut each trial whose samples have come, or will never come."""
+        while not self._announced.empty():
+            self._waiting.append(self._announced.get())
+            if not silent and not np.isnan(self._waiting[-1]["time"]):
+                self._clock_error = inlet.clock_error(self._waiting[-1]["time"])
+        for row in self._waiting[:]:
+            untimed = np.isnan(row["time"])
+            if silent or untimed or inlet.has_reached(row["time"]):
+                if len(self._done) < MAX_TRIALS:
+                    self._done.append((row, NO_SAMPLES if untimed else inlet.trial_at(row["time"])))
+                self._waiting.remove(row)
+                self._grown.set()
+
+    def _alerts(self, inlet: NeuralInlet, silent: bool) -> tuple[str, ...]:
+        if silent or self._lacks_markers:
+            lost = self._name if silent else self._markers
+            return (f"The stream {lost} is lost. Check its program and cables; it is taken up again if it returns.",)
+        if self._clock_error:
+            # Without the figure, which changes with each trial and would repeat the alert.
+            return ("The streams' clocks differ. Have each program stamp its samples with LSL's clock.",)
+        # A trigger channel rests between its pulses, and has no electrode to check.
+        left_out = self._panel.curves.left_out
+        sensors = {name for reason, names in left_out.items() if reason.startswith(NOT_BRAIN) for name in names}
+        flat = [name for name in inlet.flat_channels() if name not in sensors]
+        return (f"Flat channels: {listed(flat)}. Check their electrodes and leads.",) if flat else ()
 
     def _pull(self, inlet: NeuralInlet) -> None:
         markers = []
@@ -242,7 +279,9 @@ class LiveDecoder:
         except GONE:
             self._marker_inlet = None
         for stamp, label in markers:
-            if stimulus := int(stimuli_of(pd.Series([label]), self._settings.events or CHOICES["faces"])[0]):
+            stimulus = int(stimuli_of(pd.Series([label]), self._events)[0])
+            if stimulus and abs(stamp - self._last_marked[stimulus]) > REPEAT_TIME:
+                self._last_marked[stimulus] = stamp
                 self._known.add(len(self._known))
                 self._announced.put({"trial": len(self._known), "stimulus": stimulus, "time": stamp})
 
@@ -252,11 +291,15 @@ class LiveDecoder:
             self._refresh()
 
     def _refresh(self) -> None:
-        curves, n_missed = Curves(), sum(isinstance(outcome, str) for _, outcome in self._done[:])
-        with suppress(InputError):  # such as every channel being flat, which has its alert
-            if recording := self.recording():
+        curves = Curves()
+        n_missed = sum(isinstance(outcome, str) for _, outcome in self._done[:])
+        recording = self.recording()
+        if recording:
+            curves = Curves(left_out=left_out_channels(judged_electrodes(recording, self._settings)))
+            with suppress(InputError):  # such as every channel being flat, which has its alert
                 tables, n_trials = running_tables(recording, self._settings)
-                curves = Curves(tables, n_trials, _interim_verdict(tables, recording.participant))
+                verdict = _interim_verdict(tables, recording.participant)
+                curves = replace(curves, tables=tables, n_trials=n_trials, verdict=verdict)
         self._update(curves=curves, n_missed=n_missed)
 
     def _update(self, **changes: Any) -> None:

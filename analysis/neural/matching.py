@@ -4,13 +4,17 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from ...trials import InputError
-from ...trials.tables.cells import code, in_order, listed
+from ...core.advice import Doubt, Remedy
+from ...core.errors import InputError
+from ...trials.tables.cells import listed
 from ...trials.tables.events import CATEGORIES
+from .marked_trials import OTHER_EVENT, NoMarkers, described
+from .markers import NO_MARKERS, by_origin, distance_to_nearest, event_name, stimuli_of
 
 MIN_SHARE = 0.8  # of the longer sequence of stimuli, that the shorter must reach if it has gaps
 MIN_RUN = 20  # stimuli in a row, which hardly agree by chance
@@ -36,57 +40,105 @@ def own_markers(markers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(trials.values(), columns=["phase", "trial", "time", "stimulus", "response", "confidence"])
 
 
-def stimuli_of(labels: pd.Series, events: Sequence[str]) -> np.ndarray:
-    """1 or 2 for the markers of `events`, and 0 for others. MNE's Stimulus/S 1 also answers to its parts."""
-    wanted = {code(name): n for n, event in enumerate(events, 1) for name in event.split("+")}
-    found = {
-        label: wanted.get(code(label)) or max(wanted.get(code(part), 0) for part in label.split("/"))
-        for label in labels.unique()
-    }
-    return labels.map(found).to_numpy(int)
+def match(markers: pd.DataFrame, rows: pd.DataFrame, events: Sequence[str], source: str) -> tuple[np.ndarray, str]:
+    """Tie a table's rows to a recording's markers.
 
+    Args:
+        markers: As `markers.gathered` gives them.
+        rows: The table's trials, with `stimulus`, and perhaps `trial` and `onset`.
+        events: The two stimuli's markers, or nothing to have them found.
+        source: What messages call the recording.
 
-def two_events(labels: pd.Series, events: Sequence[str], source: str) -> Sequence[str]:
-    """Those given, or else those named as the categories are, or else the only two."""
-    kinds = in_order(labels.unique())
-    for pair in [events] if events else [*CATEGORIES, kinds]:
-        if len(pair) == 2 and {1, 2} <= set(stimuli_of(labels, pair)):
-            return pair
-    raise InputError(
-        f"{source} has the markers {listed(kinds)}. Name the two stimuli's with --events A,B, or give --trials TABLE."
-        if kinds
-        else f"{source} has no markers. Give --trials a table with each trial's `onset` in seconds."
-    )
-
-
-def match(
-    markers: pd.DataFrame, rows: pd.DataFrame, events: Sequence[str], rate: float, source: str
-) -> tuple[np.ndarray, str]:
-    """Each row's onset, or NaN, and how they were matched. Times count from the recording's first sample."""
-    if len(own := own_markers(markers)):
+    Returns:
+        Each row's onset in seconds from the first sample, or NaN; and how they were matched, in words.
+    """
+    own = own_markers(markers)
+    if len(own):
         return _by_identity(own, rows, source), "by their phase and number"
-    if "trial" in rows and (times := _by_number(markers, rows["trial"])) is not None:
-        return times, "by the trial numbers in the markers"
-    onsets = rows["onset"] if "onset" in rows else rows["sample"] / rate if "sample" in rows else None
-    if onsets is not None and (len(markers) < len(rows) / 2 or _coincide(onsets, markers["time"])):
-        return onsets.to_numpy(float), "by the table's onsets"
-    shown, times = np.flatnonzero(rows["stimulus"]), np.full(len(rows), np.nan)
-    best: tuple[np.ndarray, str] | None = None
+
+    groups: dict[str | None, pd.DataFrame] = {None: markers}
+    if markers["origin"].nunique() > 1:
+        # All origins together come last. They serve when a stream was restarted in mid-session.
+        groups = {**by_origin(markers), None: markers.sort_values("time", kind="stable")}
+    if "trial" in rows:
+        numbered = [_by_number(group, rows["trial"]) for group in groups.values()]
+        numbered = [times for times in numbered if times is not None]
+        if numbered:
+            return max(numbered, key=_n_known), "by the trial numbers in the markers"
+    if "onset" in rows:
+        onsets = rows["onset"].to_numpy(float)
+        if len(markers) < len(rows) / 2 or n_at_markers(onsets, markers) > _n_known(onsets) / 2:
+            return onsets, "by the table's onsets"
+
+    found = [each for origin, group in groups.items() for each in _by_sequence(group, origin, rows, events)]
+    if not found:
+        _refuse_unmatched(groups, rows, events, source)
+    best = max(found, key=lambda candidate: _n_known(candidate.times))
+    rivals = [other for other in found if np.any(abs(other.times - best.times) > OTHER_EVENT / 2)]
+    if rivals:
+        # A stimulus comes before the responses and the feedback that follow its sequence.
+        ordered = sorted([best, rivals[0]], key=lambda candidate: np.nansum(candidate.times - best.times))
+        remedies = [candidate.remedy for candidate in ordered]
+        raise Doubt(f"In {source}, two pairs of markers follow the stimuli, at different times.", *remedies)
+    return best.times, f"by the sequence of stimuli, in the markers {best.name}"
+
+
+class _Sequence(NamedTuple):
+    """Two kinds of marker that follow the table's stimuli."""
+
+    times: np.ndarray  # each row's onset, or NaN
+    pair: Sequence[str]
+    origin: str | None  # None for all together
+
+    @property
+    def name(self) -> str:
+        return f"{self.pair[0]} and {self.pair[1]}" + (f" of {self.origin}" if self.origin else "")
+
+    @property
+    def remedy(self) -> Remedy:
+        origin = {"markers": self.origin} if self.origin else {}
+        return Remedy(f"If {self.name} mark the stimuli's onsets", events=list(self.pair), **origin)
+
+
+def _n_known(times: np.ndarray) -> int:
+    return int(np.isfinite(times).sum())
+
+
+def _by_sequence(
+    markers: pd.DataFrame, origin: str | None, rows: pd.DataFrame, events: Sequence[str]
+) -> Iterator[_Sequence]:
+    shown = np.flatnonzero(rows["stimulus"])
     for pair in _candidates(markers["label"], events):
-        marked = np.flatnonzero(stimuli := stimuli_of(markers["label"], pair))
-        if (places := _align(rows["stimulus"].to_numpy()[shown], stimuli[marked])) is not None:
+        stimuli = stimuli_of(markers["label"], pair)
+        marked = np.flatnonzero(stimuli)
+        places = _align(rows["stimulus"].to_numpy()[shown], stimuli[marked])
+        if places is not None:
+            times = np.full(len(rows), np.nan)
             times[shown] = np.where(places >= 0, markers["time"].to_numpy()[marked][places], np.nan)
-            if best:
-                raise InputError(f"In {source}, two pairs of markers follow the stimuli. Choose with --events A,B.")
-            best = times.copy(), f"by the sequence of stimuli, in the markers {pair[0]} and {pair[1]}"
-    if best:
-        return best
-    counts = [f"{label} ({n:,})" for label, n in markers["label"].value_counts().items()]
-    raise InputError(
-        f"The markers of {source} ({listed(counts) or 'none'}) cannot be matched to the table's {len(shown):,} trials, "
-        "as they name neither the trials nor the same sequence of stimuli. Check that the two belong together, name "
-        "the stimuli's markers with --events A,B, or give the table each trial's `onset` in seconds."
+            yield _Sequence(times, pair, origin)
+
+
+def _refuse_unmatched(
+    groups: dict[str | None, pd.DataFrame], rows: pd.DataFrame, events: Sequence[str], source: str
+) -> NoReturn:
+    cause = (
+        f"The markers of {source} ({described(groups[None]) or 'none'}) cannot be matched to the table's "
+        f"{np.count_nonzero(rows['stimulus']):,} trials, as they name neither the trials nor the same sequence of "
+        "stimuli. Check that the two belong together."
     )
+    remedies = []
+    if events:
+        others = (each for origin, group in groups.items() for each in _by_sequence(group, origin, rows, ()))
+        remedies = [candidate.remedy for candidate in itertools.islice(others, 1)]
+    if "onset" in rows:
+        case = "If the table's onsets count from the first sample, although the markers lie elsewhere"
+        remedies.append(Remedy(case, markers=NO_MARKERS))
+    if not remedies:
+        cause += (
+            " If they do, give the table each trial's `onset` in seconds from the first sample. Where a stimulus has "
+            "several markers, --events can join them with +."
+        )
+    raise NoMarkers(cause, *remedies)
 
 
 def _by_identity(own: pd.DataFrame, rows: pd.DataFrame, source: str) -> np.ndarray:
@@ -116,12 +168,9 @@ def _by_number(markers: pd.DataFrame, trials: pd.Series) -> np.ndarray | None:
     return trials.map(times).to_numpy(float) if counting and same_start and trials.dropna().is_unique else None
 
 
-def _coincide(onsets: pd.Series, times: pd.Series) -> bool:
-    known, ordered = onsets.dropna().to_numpy(), np.sort(times)
-    return (
-        bool(len(known))
-        and np.mean(np.searchsorted(ordered, known - NEAR) < np.searchsorted(ordered, known + NEAR)) > 0.5
-    )
+def n_at_markers(onsets: np.ndarray, markers: pd.DataFrame) -> int:
+    """How many of the onsets have a marker at their time."""
+    return int(np.sum(distance_to_nearest(onsets, markers["time"].to_numpy()) < NEAR))
 
 
 def _candidates(labels: pd.Series, events: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -129,7 +178,8 @@ def _candidates(labels: pd.Series, events: Sequence[str]) -> Iterator[Sequence[s
     if events or named:
         yield events or named[0]
     else:
-        yield from itertools.permutations(labels.value_counts().index[:12], 2)
+        common = [event_name(str(label)) for label in labels.value_counts().index[:12]]
+        yield from itertools.permutations(common, 2)
 
 
 def _align(table: np.ndarray, marked: np.ndarray) -> np.ndarray | None:

@@ -15,9 +15,10 @@ from ..folder import Layout, software
 from ..templates import template
 from ..verdicts import Verdict, verdict_table
 from ..verdicts import neural_rule as judging
-from . import decoding, effects, features, filters, participant, pooling
+from . import decoding, effects, features, filters, participant, pooling, waveforms
 from .contrasts import contrasts
-from .features import Features, Recording, extract
+from .electrodes import check_names
+from .features import Features, Recording, extract, left_out_channels
 from .figures import FIGURES, draw_figures
 from .settings import DecodeSettings
 
@@ -58,6 +59,14 @@ class Decoded:
         after = self.tables["observers"].query("time >= 0")
         return float((np.sign(after["heuristic"] - after["ideal"]).mean() + 1) / 2)
 
+    @property
+    def left_out(self) -> list[tuple[str, str, list[str]]]:
+        """The channels that were not decoded: a participant, a reason, and the channels' names."""
+        if "electrodes" not in self.tables:
+            return []
+        people = self.tables["electrodes"].groupby("participant", sort=False)
+        return [(str(name), *entry) for name, own in people for entry in left_out_channels(own).items()]
+
     def summary(self) -> pd.DataFrame:
         """For each target: the mean areas, and the first time at which half of the participants are above chance."""
         course, rows = self.tables["decoding"].query("time >= 0"), self.tables["epoch"].groupby("target", sort=False)
@@ -82,7 +91,7 @@ def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings 
         own = dict(participant.participant_tables(data, design, settings))
         if data.electrodes is not None:
             own["electrodes"] = data.electrodes
-            channels |= set(data.electrodes["electrode"].str.casefold())
+            channels |= set(data.electrodes["electrode"])
         for table, rows in own.items():
             parts.setdefault(table, []).append(rows.assign(participant=name)[["participant", *rows.columns]])
         notes[name], inputs = [*data.notes, *design.notes], [*inputs, *data.inputs]
@@ -91,16 +100,15 @@ def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings 
     if "decoding" not in parts:
         reasons = "; ".join(f"{name}: {', '.join(own)}" for name, own in list(notes.items())[:3])
         raise InputError(f"There is too little to decode. {reasons}. Give more trials.")
-    if channels and (unknown := [name for name in settings.bad if name.strip().casefold() not in channels]):
-        raise InputError(f"No recording has the channel {unknown[0]!r}. Check the spelling in --bad.")
+    if channels:
+        check_names(sorted(channels), settings)
     tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
     tables["participants"] = pd.DataFrame(
         [row[:-1] for row in people], columns=["participant", "n_trials", "n_channels", "note"]
     )
     tables["contrasts"] = contrasts(tables)
-    constants = (
-        vars(module).items() for module in (filters, features, decoding, participant, pooling, effects, judging)
-    )
+    modules = (waveforms, filters, features, decoding, participant, pooling, effects, judging)
+    constants = (vars(module).items() for module in modules)
     provenance = {
         "format": LAYOUT.format,
         "version": VERSION,

@@ -9,6 +9,7 @@ STEP = 0.01  # seconds between time points
 MAX_SPAN = 5.0
 MAX_PERMUTATIONS = 10_000
 MAX_FOLDS = 50
+MAX_TRIALS = 5000  # of one participant
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class DecodeSettings:
     events: tuple[str, ...] = ()  # the markers of the two stimuli; + joins several for one
     stream: str | None = None  # the name of an XDF file's neural stream
     electrodes: Path | None = None  # a table of their names, with x, y and z in mm, or lobes
+    keep: tuple[str, ...] = ()  # channels to decode although they would be left out
+    markers: str | None = None  # the stream or trigger channel that marks the stimuli, or `annotations`, or `none`
 
     def __post_init__(self) -> None:
         start, end = self.window
@@ -43,6 +46,9 @@ class DecodeSettings:
             "Give a mains frequency from 10 to 400 Hz.": self.line is None or 10 <= self.line <= 400,
             "Give --events the markers of two stimuli, such as face,house.": len(set(self.events)) == len(self.events)
             and len(self.events) in (0, 2),
+            "Give no channel to both --keep and --bad.": not (
+                {name.casefold() for name in self.keep} & {name.casefold() for name in self.bad}
+            ),
         }
         for remedy, sound in checks.items():
             if not sound:

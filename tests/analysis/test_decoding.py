@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from dataclasses import replace
 
 import mne
@@ -13,7 +14,7 @@ from sklearn.svm import LinearSVC
 from howsure.analysis.neural import DecodeSettings, decode, extract, rules, write_decoded
 from howsure.analysis.neural.contrasts import contrasts
 from howsure.analysis.neural.decoding import Course, Design, area, whole_epoch
-from howsure.analysis.neural.electrodes import electrode_table, mni_lobes
+from howsure.analysis.neural.electrodes import mni_lobes, read_montage
 from howsure.analysis.neural.features import Recording
 from howsure.analysis.neural.filters import MARGIN, Filter
 from howsure.analysis.neural.forward import ceilings
@@ -176,6 +177,31 @@ def test_power_is_mnes_and_hum_and_offsets_do_not_reach_it():
     assert abs(abs(filter(signal + hum, 2000).values[..., MARGIN:-MARGIN]) ** 2 - power).mean() < 0.1 * power.mean()
 
 
+@pytest.mark.parametrize(("rate", "tolerance"), [(256, 1e-4), (1000, 1e-4), (24_414.0625, 0.02), (30_000, 0.002)])
+def test_wavelets_at_any_rate_are_mnes_at_the_recordings_own(rate, tolerance):
+    # With mains far above the band no hum is removed, so the wavelets are all that remains.
+    filter = Filter(rate, DecodeSettings(((12, 16), (80, 120)), line=400))
+    signal = np.random.default_rng(0).normal(size=(2, round(4 * rate)))
+    onset = round(2 * rate)
+    cycles = 2 * filter.frequencies / [4, 10, 10, 10, 10]
+    theirs = mne.time_frequency.tfr_array_morlet(signal[None], rate, filter.frequencies, cycles, verbose="error")
+    expected = abs(theirs[0][..., onset + np.round(filter.times * rate).astype(int)])
+    found = abs(filter(signal, onset).values[..., MARGIN:-MARGIN])
+    assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
+
+
+def test_a_fast_recording_takes_little_memory_and_nothing_folds_into_its_band():
+    samples = np.sin(2 * np.pi * np.array([[10], [1010], [2990]]) * np.arange(8 * 30_000) / 30_000)
+    tracemalloc.start()
+    Filter(30_000, DecodeSettings(((4, 8), (30, 70), (70, 150)), (-1, 4)))(samples, 3 * 30_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+    spans = Filter(30_000, DecodeSettings(()))(samples, 3 * 30_000).span
+    assert spans[0] == pytest.approx(2, rel=0.06)
+    assert spans[1:].max() < 1e-3
+
+
 def test_a_response_in_voltage_does_not_leak_to_before_the_stimulus():
     filter, times = Filter(256, DecodeSettings(())), np.arange(-512, 512) / 256
     voltage = filter(norm.pdf(times, 0.3, 0.04)[None] + 1e3, 512).values[0, 0]
@@ -194,7 +220,8 @@ def test_bad_channels_and_artefacts_are_found_and_the_average_takes_out_what_is_
     samples[:, 0], samples[:, 1] = 5, 40 * samples[:, 1]
     samples[3, 5, 500] = np.nan
     samples[4, :, 450:480] += 30 * rng.normal(size=(24, 1))
-    electrodes, settings = electrode_table([{}] * 24, ""), replace(QUICK, bad=("3",))
+    settings = replace(QUICK, bad=("3",))
+    electrodes = read_montage([{}] * 24, "", settings).electrodes
 
     def features(samples):
         filtered = [filter(trial, 450) for trial in samples]

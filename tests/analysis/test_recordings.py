@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
 from howsure.analysis.neural.continuous import GAP, cut
 from howsure.analysis.neural.filters import Filter
+from howsure.analysis.neural.markers import marker_table
 from howsure.analysis.neural.matching import match
 from howsure.analysis.neural.simulation import write_patients
 from howsure.trials import InputError
@@ -84,8 +85,8 @@ def test_no_trial_gets_anothers_marker(seed, n_lost, from_table):
     rng = np.random.default_rng(seed)
     stimuli, kept = rng.integers(1, 3, 200), np.sort(rng.permutation(200)[n_lost:])
     listed, marked = (kept, np.arange(200)) if from_table else (np.arange(200), kept)
-    markers = pd.DataFrame({"time": marked, "label": np.array(["", "face", "house"])[stimuli[marked]]})
-    times = match(markers, pd.DataFrame({"stimulus": stimuli[listed]}), (), 1, "")[0]
+    markers = marker_table(marked, np.array(["", "face", "house"])[stimuli[marked]], "marks")
+    times = match(markers, pd.DataFrame({"stimulus": stimuli[listed]}), (), "")[0]
     assert np.all((times == listed) | np.isnan(times))
     assert np.isnan(times).mean() < 0.4
 
@@ -94,7 +95,7 @@ def test_no_trial_gets_anothers_marker(seed, n_lost, from_table):
 def test_numbers_that_start_elsewhere_or_name_images_are_not_taken_for_trials(codes):
     rows = pd.DataFrame({"trial": np.arange(60) + 1, "stimulus": np.arange(60) % 2 + 1})
     with pytest.raises(InputError, match="cannot be matched"):
-        match(pd.DataFrame({"time": np.arange(59.0), "label": codes[:-1].astype(str)}), rows, (), 1, "")
+        match(marker_table(range(59), codes[:-1].astype(str), "marks"), rows, (), "")
 
 
 def test_a_copy_of_a_recording_is_refused(patient, tmp_path):
@@ -152,7 +153,7 @@ def test_jittery_stamps_find_the_onset_and_a_gap_is_seen():
 
 def test_each_of_the_formats_examples_is_read_or_refused_with_its_cause(xdf_examples, tmp_path):
     causes = {"minimal": "Nyquist frequency is 5 Hz", "empty_streams": "no EEG or ECoG streams with samples"}
-    for name, cause in (causes | {"clock_resets": "has the markers .*Blah.* --events"}).items():
+    for name, cause in (causes | {"clock_resets": "(?s)has the markers .*Blah.* --events"}).items():
         with pytest.raises(InputError, match=cause):
             next(read_recordings([xdf_examples / f"{name}.xdf"], (), VOLTAGE))
     whole, settings = xdf_examples / "clock_resets.xdf", DecodeSettings((), events=("Test+Blah", "XXX+Marker"))
