@@ -47,7 +47,7 @@ def analyse_cohort(
     in_group = included & (left_out == "")
 
     basics = sensitivity(counts)
-    participants = _participants(in_own_units(trials), tally.people, basics, excluded, left_out)
+    participants = participant_table(in_own_units(trials), tally.people, basics, excluded, left_out)
     measures = measure_table(counts[included], basics[included].reset_index(drop=True), settings)
     measures.insert(0, "participant", people[included])
     kept = ~trials["participant"].isin(excluded).to_numpy()
@@ -67,7 +67,7 @@ def analyse_cohort(
         "participants": participants,
         "measures": measures,
         "group": _with_weight(summary(values.join(own.astype(float)), ratio), fitted.weight),
-        "rocs": _roc_table(counts[included], people[included]),
+        "rocs": roc_table(counts[included], people[included]),
         "contrasts": contrasts(as_given[as_given["participant"].isin(values.index)]),
         "patterns": confidence_patterns(trials, fitted.mean_ratings),
         "conditions": condition_means(as_given),
@@ -75,7 +75,7 @@ def analyse_cohort(
     return Cohort(tables | fitted.tables, values, tally.note)
 
 
-def _participants(
+def participant_table(
     trials: pd.DataFrame, people: list[str], basics: pd.DataFrame, excluded: Mapping[str, str], left_out: np.ndarray
 ) -> pd.DataFrame:
     """A row for each of `people`. `left_out` has each one's reason for not being in the group's sample, if any."""
@@ -112,7 +112,7 @@ def _with_weight(group: pd.DataFrame, weight: EvidenceWeight | None) -> pd.DataF
     return pd.concat([group, pd.DataFrame([row])], ignore_index=True)
 
 
-def _roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:
+def roc_table(counts: np.ndarray, people: np.ndarray) -> pd.DataFrame:
     """Each person's ROCs within levels, from counts[person, level, stimulus, response, rating]."""
     tables = []
     for kind, roc in mean_rocs(counts).items():

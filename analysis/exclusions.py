@@ -96,6 +96,8 @@ def _judge_people(trials: pd.DataFrame, rules: People) -> Iterator[tuple[str, st
         rt = trials.groupby(["participant", "instruction"])["rt"].mean().unstack().reindex(columns=INSTRUCTIONS)
         for name, speed, accuracy in rt[rt["speed"] > rt["accuracy"]].itertuples():
             yield name, f"slower under speed than accuracy instructions (mean RT {speed:.3f} and {accuracy:.3f})"
+    if rules.max_same_response is not None and "response" not in trials:
+        raise InputError("The rule max_same_response needs the responses, which these trials lack. Leave it out.")
     measures = {
         "trials": lambda: sizes,
         "accuracy": people["correct"].mean,

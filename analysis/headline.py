@@ -26,6 +26,21 @@ def measure_sentences(group: pd.DataFrame, participants: pd.DataFrame) -> Iterat
     yield f"Over {ratio['n']:,} participants, {text}." if ratio["n"] > 1 else f"{text}."
 
 
+def association_sentences(group: pd.DataFrame) -> Iterator[str]:
+    """Accuracy, d' and AUC2 of trials that have no meta-d', from one level's table of the group."""
+    rows = group.set_index("measure").to_dict("index")
+    if "auc2" not in rows:
+        return
+    auc2 = rows["auc2"]
+    text = f"accuracy is {rows['accuracy']['estimate']:.2f}"
+    if "d_prime" in rows:
+        text += f", d' is {rows['d_prime']['estimate']:z.2f}"
+    text += f" and AUC2 is {auc2['estimate']:.2f}"
+    if auc2["n"] >= MIN_GROUP:
+        text += f" ({auc2['ci_low']:.2f} to {auc2['ci_high']:.2f})"
+    yield f"Over {auc2['n']:,} participants, {text}." if auc2["n"] > 1 else f"The {text}."
+
+
 def sample_sentences(participants: pd.DataFrame) -> Iterator[str]:
     """Name whoever is included, and yet is not in the sample behind one level's means and tests."""
     n_included = participants["included"].sum()
@@ -35,8 +50,6 @@ def sample_sentences(participants: pd.DataFrame) -> Iterator[str]:
         who = f"participant {names}" if len(rows) == 1 else f"participants {names}"
         if reason == REVERSED:
             yield f"Confidence runs against accuracy for {who}, whom the group's means and tests leave out."
-            if 2 * len(rows) > n_included:
-                yield "If the scale is reversed, list it from least to most sure with --ratings."
         elif n_included > 1 or reason == BELOW_CHANCE:
             yield f"The group's means and tests leave out {who}: {reason}."
 

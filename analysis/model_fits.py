@@ -126,6 +126,11 @@ def fit_models(
     return ModelFits(tables, pd.concat(predicted) if predicted else None, None if ratings_say_nothing else weight)
 
 
+def without_fits() -> dict[str, pd.DataFrame]:
+    """The tables of fits and verdicts, with no rows, for trials to which no model applies."""
+    return {"fits": pd.DataFrame(columns=[*_FIRST, "note"]), "verdicts": verdict_table([])}
+
+
 def _by_the_papers_procedure(
     sample: _Sample, models: tuple[str, ...], settings: Settings, fitter: Callable[[], Fitter]
 ) -> _Fitted:

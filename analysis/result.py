@@ -17,12 +17,13 @@ from ..trials.tables.cells import listed
 from .behaviour import units_differ
 from .cohort import Cohort, analyse_cohort
 from .comparison import MIN_PEOPLE, N_RESAMPLES
+from .correctness import analyse_correctness
 from .counts import CHANCE_P, MIN_TRIALS, sorted_levels
 from .design import Level, factors_of, identify_people, split
 from .exclusions import exclude, load_rules
 from .folder import software
 from .groups import between_levels, between_ratios
-from .headline import measure_sentences, overlap_sentence, sample_sentences
+from .headline import association_sentences, measure_sentences, overlap_sentence, sample_sentences
 from .individual.fitting import describe_individual
 from .individual.pictures import picture_numbers
 from .individual.readouts import describe_readouts
@@ -100,7 +101,11 @@ class Result:
 
     def answers(self) -> Iterator[str]:
         """One level's measures and sample, and then its verdicts."""
-        measures = measure_sentences(self.group, self.participants) if self.two_choice else []
+        measures = []
+        if self.two_choice:
+            measures = measure_sentences(self.group, self.participants)
+        elif self.verdicts.empty:
+            measures = association_sentences(self.group)
         about_the_sample = " ".join([*measures, *sample_sentences(self.participants)])
         if about_the_sample:
             yield about_the_sample
@@ -164,7 +169,10 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
     for level, rows in split(dataset, trials, factors):
         scale = dataset.scale(dict(zip(level.factors, level.labels, strict=True)))
         scales.add(scale)
-        cohorts[level] = analyse_cohort(rows, scale, families[scale], excluded, settings, fitter)
+        if scale.choices:
+            cohorts[level] = analyse_cohort(rows, scale, families[scale], excluded, settings, fitter)
+        else:
+            cohorts[level] = analyse_correctness(rows, scale, excluded, settings)
     notes += dict.fromkeys(cohort.note for cohort in cohorts.values() if cohort.note)
     if factors:
         labels = [" and ".join(level.labels) for level in cohorts]

@@ -107,7 +107,14 @@ class Settings:
         return self.ensemble is not None and Path(self.ensemble, PICTURES).exists()
 
     def families_for(self, task: str, n_choices: int) -> dict[str, tuple[str, ...]]:
-        """The models to fit, by family."""
+        """The models to fit, by family. `n_choices` is 0 for trials that say only whether an answer was correct."""
+        if n_choices == 0:
+            if set(self.models or ()) - {SDT, *expand_models(["nchoice"])}:
+                raise InputError(
+                    "These trials say only whether each answer was correct, and the models need its stimulus and "
+                    "response. Leave out --models."
+                )
+            return {}
         usual = (
             ("individual", SDT) if self.own_pictures else ("individual", "strategies") if task == "digits" else (SDT,)
         )

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -68,7 +69,8 @@ def quoted(text: str) -> str:
     """Make text one word of a command, which no shell expands or runs."""
     if re.fullmatch(r"[\w.,:=+/-]+", text):
         return text
-    # Windows's command prompt knows only double quotes. Other shells still expand these characters inside them.
-    if not re.search(r'["$`!\\]', text):
+    # Windows's command prompt knows only double quotes. Some characters are still expanded inside them.
+    expanded = r'["$`]|\\$' if sys.platform == "win32" else r'["$`!\\]'
+    if not re.search(expanded, text):
         return f'"{text}"'
     return shlex.quote(text)

@@ -192,8 +192,9 @@ class Howsure:
         return self.finish(self.start(*args, **env), status)
 
     def refusal(self, *args, **env):
-        """The one line that a refused command prints."""
-        [message] = self(*args, status=2, **env).splitlines()
+        """What a refused command prints: one line, and two more for each remedy."""
+        message = self(*args, status=2, **env).strip()
+        assert len(message.splitlines()) == 1 + 2 * message.count(", add:\n    --"), message
         return message
 
 

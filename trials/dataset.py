@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.advice import Doubt, Remedy
 from ..core.errors import InputError
 from .protocol import protocol_labels
 from .records import Trial
@@ -17,7 +18,10 @@ from .tables import OTHER, ROLES, Reading, Scale, code, find_column, read_tables
 from .tables.cells import relabel
 from .tables.columns import key
 from .tables.interpret import DIGITS
-from .tables.loading import of_one_task, selected
+from .tables.judge.repeats import repeated_stretches
+from .tables.loading import of_one_task
+from .tables.non_trials import left_out
+from .tables.saved_reading import reading_of
 
 TRIAL_COLUMNS = (
     *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate")),
@@ -96,13 +100,27 @@ def session_dataset(source: Source) -> Dataset:
 
 
 def read_dataset(
-    paths: Iterable[Path | str], columns: Mapping[str, str] | None = None, task: str | None = None, **options: Any
+    paths: Iterable[Path | str] | Path | str,
+    columns: Mapping[str, str] | None = None,
+    task: str | None = None,
+    reading: Reading | Path | str | None = None,
+    **options: Any,
 ) -> Dataset:
     """Read journals, XDF recordings, tables, and folders of any of them.
 
-    `columns` maps a role to a file's name for it. `task` picks the sessions of one task. The options are `Reading`'s.
+    Args:
+        paths: One path or several.
+        columns: A table's name for each role that it does not name in a usual way, as in {"confidence": "Conf"}.
+        task: "digits" or "faces", to read only the sessions of that task.
+        reading: A file of saved reading options. The other arguments are added to those.
+        options: Any other fields of `Reading`, such as `ratings=["low", "high"]`.
+
+    Raises:
+        InputError: If a file cannot be read, or may be read in more than one way. The message has the remedy.
     """
-    reading, files = Reading(columns or {}, task, **options), find_files(paths)
+    reading = reading_of(reading, columns=columns, task=task, **options)
+    task = reading.task
+    files = find_files([paths] if isinstance(paths, Path | str) else paths)
     sources = read_sessions(filter(holds_sessions, files), task)
     parts = list(map(session_dataset, sources))
     labels = protocol_labels([source.session.header.conditions for source in sources])
@@ -111,11 +129,12 @@ def read_dataset(
             replace(part, trials=part.trials.assign(protocol=label)) for part, label in zip(parts, labels, strict=True)
         ]
     notes = [note for part in parts for note in part.notes]
-    if parts and reading.select:
+    if parts and (reading.select or reading.drop):
         parts, dropped = _select(parts, reading)
         notes += dropped
-    if tables := [file for file in files if not holds_sessions(file)]:
-        parts.append(_table_dataset(tables, reading))
+    tables = [file for file in files if not holds_sessions(file)]
+    if tables:
+        parts.append(_without_exported_trials(_table_dataset(tables, reading), parts))
         notes += parts[-1].notes
     filled = [part for part in parts if len(part.trials)]
     if not filled:
@@ -150,15 +169,16 @@ def read_trials(
     **options: Any,
 ) -> pd.DataFrame:
     """The main phase's trials in one or more journals, recordings, tables or folders, with columns named by role."""
-    return read_dataset([path] if isinstance(path, Path | str) else path, columns, task, **options).trials
+    return read_dataset(path, columns, task, **options).trials
 
 
 def _select(sessions: list[Dataset], reading: Reading) -> tuple[list[Dataset], list[str]]:
     trials = pd.concat([part.trials for part in sessions], ignore_index=True)
-    keep, notes = np.ones(len(trials), bool), []
-    for condition, rows in selected(reading.select, trials):
-        notes.append(f"dropped {(keep & ~rows).sum():,} trials whose {condition}")
-        keep &= rows.to_numpy()
+    keep = np.ones(len(trials), bool)
+    notes = []
+    for condition, rows in left_out(reading, trials):
+        notes.append(f"dropped {(keep & rows).sum():,} trials whose {condition}")
+        keep &= ~rows.to_numpy()
     each = np.split(keep, np.cumsum([len(part.trials) for part in sessions])[:-1])
     return [replace(part, trials=part.trials[rows]) for part, rows in zip(sessions, each, strict=True)], notes
 
@@ -186,10 +206,34 @@ def _table_dataset(paths: list[Path], reading: Reading) -> Dataset:
     )
 
 
+def _without_exported_trials(tables: Dataset, sessions: list[Dataset]) -> Dataset:
+    """Drop the tables' trials that a session has too, as when a journal is given beside its own export."""
+    roles = ["participant", "stimulus", "response", "confidence", "rt"]
+    if not sessions or not set(roles) <= set(tables.trials):
+        return tables
+    trials = pd.concat([part.trials for part in (*sessions, tables)]).round({"rt": 3})
+    alike = trials.groupby(roles, dropna=False, sort=False).ngroup().to_numpy()
+    repeats = repeated_stretches(alike, trials["correct"].to_numpy(bool), trials["rt"].notna().to_numpy())
+    repeats = repeats[-len(tables.trials) :]
+    if not repeats.any():
+        return tables
+    reason = "that a journal or a recording has too"
+    return replace(
+        tables,
+        trials=tables.trials[~repeats],
+        whole=tables.whole[~repeats],
+        notes=[f"{tables.notes[0]}\n  dropped {repeats.sum():,} rows {reason}"],
+        reading={"dropped": tables.reading["dropped"] | {reason: int(repeats.sum())}},
+    )
+
+
 def _combine(parts: list[Dataset]) -> pd.DataFrame:
-    if len(tasks := {part.task for part in parts}) > 1:
-        held = "sessions, and tables that do not name their task" if OTHER in tasks else "both tasks"
-        raise InputError(f"These files hold {held}. Choose one with --task digits or --task faces.")
+    tasks = {part.task for part in parts}
+    if len(tasks) > 1:
+        if OTHER in tasks:
+            remedies = [Remedy(f"If the tables are of {task} too", task=task) for task in sorted(tasks - {OTHER})]
+            raise Doubt("These files hold sessions, and tables that do not name their task.", *remedies)
+        raise Doubt("These files hold both tasks.", *(Remedy(f"To read {task}", task=task) for task in sorted(tasks)))
     if len(parts) > 1 and len(scales := {part.n_ratings: part.inputs[0]["path"] for part in parts}) > 1:
         differing = " and ".join(f"{path} has {n} ratings" for n, path in scales.items())
         raise InputError(f"The rating scales differ: {differing}. Fit them apart.")

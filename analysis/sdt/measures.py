@@ -47,15 +47,16 @@ def measures(counts: np.ndarray, sd_ratio: float | None = None, like: np.ndarray
     return {name: np.where(np.isfinite(values), values, np.nan) for name, values in found.items()}
 
 
-def n_choice_d_prime(counts: np.ndarray) -> np.ndarray:
+def n_choice_d_prime(counts: np.ndarray, n_options: int | None = None) -> np.ndarray:
     """The mean over levels of the d' that gives their accuracy, for counts[table, level, stimulus, response, rating].
 
-    A level with no error, or no correct trial, is moved half a trial inward.
+    A level with no error, or no correct trial, is moved half a trial inward. A trial offers every stimulus as an
+    option, unless `n_options` says otherwise.
     """
     n_trials = counts.sum(axis=(2, 3, 4))
     n_correct = counts.trace(axis1=2, axis2=3).sum(axis=-1)
     accuracy = np.clip(n_correct, 0.5, (n_trials - 0.5).clip(0.5)) / n_trials.clip(1)
-    return rocs.level_mean(n_choice.d_prime(accuracy, counts.shape[2]), n_trials)
+    return rocs.level_mean(n_choice.d_prime(accuracy, n_options or counts.shape[2]), n_trials)
 
 
 def _two_choice(counts: np.ndarray, plain: Measures, sd_ratio: float | None) -> Measures:

@@ -102,9 +102,10 @@ def test_swapped_keys_on_a_hard_task_are_not_taken_for_a_reversed_scale():
 
 
 def test_a_scale_that_everyone_reversed_gives_no_group_m_ratio_and_the_advice_works(fit, tmp_path):
-    result = fit(people(n_reversed=20))
+    with pytest.raises(InputError, match="--ratings 4,3,2,1"):
+        fit(people(n_reversed=20))
+    result = analyse(read_dataset([tmp_path / "trials.csv"], accept="surer-of-errors"), Settings(("none",)))
     assert "M-ratio" not in result.verdict
-    assert "--ratings" in result.verdict
     assert "Confidence runs against" in write_result(result, tmp_path / "out").read_text("utf-8")
     mended = analyse(read_dataset([tmp_path / "trials.csv"], ratings=["4", "3", "2", "1"]), Settings(("none",)))
     assert mended.group.set_index("measure").loc["m_ratio", "estimate"] == pytest.approx(1, abs=0.15)

@@ -30,7 +30,7 @@ def test_the_csv_has_every_trial_and_reads_back_as_the_journals_do(howsure, face
         assert rows.to_numpy().tolist() == [[t.phase, t.trial, t.response] for t in read_journal(journal).trials]
         back, original = read_trials(out, task=task), read_trials(journal)
         pd.testing.assert_frame_equal(back[[*ROLES, "rt", "simulated"]], original[[*ROLES, "rt", "simulated"]])
-    assert "Choose one with --task" in howsure.refusal("fit", out, "--out", tmp_path / "fit")
+    assert "--task digits" in howsure.refusal("fit", out, "--out", tmp_path / "fit")
 
 
 def test_the_confidence_database_gets_its_columns_and_a_readme(howsure, faces_journal, journal_v1, tmp_path):

@@ -40,7 +40,7 @@ def test_each_limit_is_a_refusal_that_names_it(two_choice_trials, journal_v1, tm
         [sys.executable, "-P", "-c", CAPPED, "", *causes], cwd=tmp_path, capture_output=True, text=True
     )
     assert run.stdout.split() == ["2"] * len(causes), run.stdout + run.stderr
-    for message, cause in zip(run.stderr.splitlines(), causes.values(), strict=True):
+    for message, cause in zip(run.stderr.split("howsure: ")[1:], causes.values(), strict=True):
         assert cause in message
 
 

@@ -1,7 +1,9 @@
 import json
+import shlex
 
 import pandas as pd
 import pytest
+from damaged_tables import offered
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.trials import InputError
@@ -63,13 +65,18 @@ def test_the_confidence_database(name, kept, refusal, options, data):
 
 def test_builder_files_work_once_their_columns_are_named(howsure, data, tmp_path):
     command = "fit", data("psychopy_builder"), "--out", tmp_path
-    assert "--column stimulus=NAME --column response=NAME" in howsure.refusal(*command)
-    names = {"stimulus": "CorrectITM", "response": "ChosenITM", "confidence": "Conf", "rt": "ChoiceRT"}
-    printed = howsure(
-        *command, *(f"--column={role}={name}" for role, name in names.items()), "--select", "Nalt=3", "--intervals"
-    )
+    [names] = offered(howsure.refusal(*command))
+    assert names == shlex.split("--column stimulus=CorrectITM --column response=ChosenITM --column rt=ChoiceRT")
+    _, only_three_options, _ = offered(howsure.refusal(*command, *names))
+    printed = howsure(*command, *names, *only_three_options, "--intervals")
     assert "dropped 6 rows of practice" in printed
     assert "dropped 192 rows whose Nalt is not 3" in printed
     [person] = pd.read_csv(tmp_path / "measures.csv").itertuples()
     assert 0.5 < person.auc2_low < person.auc2 < person.auc2_high
     assert pd.read_csv(tmp_path / "fits.csv")["aic"].count() == 5
+
+
+def test_a_level_of_difficulty_under_a_generic_name_is_found(data):
+    path = data("law/trials.csv")
+    named = read_dataset(path, {"difficulty": "condition"})
+    pd.testing.assert_frame_equal(read_dataset(path).trials, named.trials)

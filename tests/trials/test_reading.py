@@ -58,7 +58,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, encoding, save):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("confidence", "sure"), "no column 'confidence'.*--column confidence=NAME"),
+        (CLEAN.replace("confidence", "sure"), "(?s)no column 'confidence'.*--column confidence=sure"),
         (CLEAN.replace(",0,1,1.25", ",0,5,1.25") + FIRST * 30, "line 3: confidence is '5'. That may be off the scale"),
         ("Title\n\n" + CLEAN.replace(",1,4,", ",1,2.5,") + FIRST * 200, "line 4: confidence is '2.5'"),
         (CLEAN.replace(",1,4,", ",1,high,") + FIRST * 30, "line 2: confidence is 'high'. Give a number"),
@@ -103,6 +103,13 @@ def test_trials_are_never_counted_twice(journal_v1, tmp_path):
     assert len(read_dataset([journal_v1, journal_v1.parent], task="digits").trials) == 32
     with pytest.raises(InputError, match="hold the same trials"):
         read_dataset([journal_v1, shutil.copy(journal_v1, tmp_path)])
+
+
+def test_a_journal_beside_its_own_export_counts_once(journal_v1, howsure, tmp_path):
+    howsure("export", journal_v1, "--out", tmp_path / "export.csv")
+    dataset = read_dataset([journal_v1, tmp_path / "export.csv"])
+    pd.testing.assert_frame_equal(dataset.trials, read_trials(journal_v1))
+    assert "dropped 32 rows that a journal or a recording has too" in dataset.notes[-1]
 
 
 def test_simulated_trials_never_mix_with_people(journal_v1, save):

@@ -76,77 +76,45 @@ PLAIN = {
     "practice flag": lambda t: with_rows(t.assign(practice=0), practice=1),
     "practice block": lambda t: with_rows(t.assign(block="1"), block="Practice"),
     "practice loop": lambda t: with_rows(t, **{"pracLoop.thisN": 0}),
+    "practice in any column": lambda t: with_rows(t.assign(screen="dots"), screen="DotsPractice2"),
+    "training that comes first": lambda t: with_rows(t.assign(proc="post_training"), proc="training"),
+    "a group that was trained": lambda t: t.assign(group=np.where(t.participant == "p1", "training", "control")),
+    "practice in the study's name": lambda t: t.assign(expName="effects of practice"),
+    "a flag for timeouts": lambda t: with_rows(t.assign(TimedOut=""), TimedOut="1"),
+    "the time allowed": lambda t: t.assign(timeout=1),
+    "a word for no response": lambda t: pd.concat([t, t[:90].assign(response="No response")]),
+    "0 for no response and no rating": lambda t: pd.concat([t, t[:60].assign(response=0, confidence=0)]),
+    "an empty rival for the RT": lambda t: t.rename(columns={"rt": "RT_dec"}).assign(RT_decConf=np.nan),
+    "signed strengths": lambda t: both(t, {1: -1, 2: 1}).assign(stimulus=lambda t: t.stimulus * t.difficulty),
+    "pictures named by category": lambda t: both(t, {1: "cat", 2: "dog"}).assign(
+        stimulus=lambda t: "img/" + t.stimulus + "s/" + (t.index % 37).astype(str) + ".png"
+    ),
+    "a signed rating": lambda t: t.assign(confidence=t.confidence * (2 * t.response - 3)),
+    "a signed rating alone": lambda t: t.assign(confidence=t.confidence * (3 - 2 * t.response)).drop(
+        columns="response"
+    ),
+    "a signed response alone": lambda t: t.assign(response=t.confidence * (2 * t.response - 3)).drop(
+        columns="confidence"
+    ),
+    "blank means wrong": lambda t: t.assign(correct=correct(t).replace(0, np.nan)).drop(columns="response"),
+    "codes for misses and false alarms": lambda t: t.assign(
+        correct=correct(t), response=t.response + 2 * (1 - correct(t))
+    ),
+    "timeouts scored as errors": lambda t: pd.concat(
+        [t.assign(correct=correct(t)), t[:30].assign(correct=0, rt=0)]
+    ).drop(columns="response"),
+    "timeouts at the deadline": lambda t: pd.concat(
+        [t, t[:20].assign(response=1, confidence=2, rt=np.linspace(4, 4.016, 20))]
+    ),
+    "a person pasted twice": lambda t: pd.concat([t, t[200:400]]),
+    "every row doubled and shuffled": lambda t: pd.concat([t, t.sample(frac=1, random_state=0)]),
+    "some numbered rows twice": lambda t: pd.concat([t.assign(nr=t.index), t.assign(nr=t.index)[::7]]),
 }
 
 
 @pytest.mark.parametrize("change", PLAIN.values(), ids=PLAIN)
 def test_a_plain_coding_needs_no_option(change, clean, save):
     same(read_trials(save(change(clean))), clean)
-
-
-AMBIGUOUS = {
-    "text ratings": (
-        lambda t: t.assign(confidence=t.confidence.map(WORDS)),
-        "--ratings",
-        {"ratings": list(WORDS.values())},
-    ),
-    "keys": (
-        lambda t: t.assign(response=t.response.map({1: "j", 2: "f"})),
-        "--recode response:f=STIMULUS,j=STIMULUS",
-        {"recode": {"response": {"j": "1", "f": "2"}}},
-    ),
-    "shifted codes": (
-        lambda t: t.assign(stimulus=t.stimulus - 1),
-        "different codes",
-        {"recode": {"response": {"1": "0", "2": "1"}}},
-    ),
-    "graded": (
-        lambda t: both(t, {1: -1, 2: 1}).assign(stimulus=lambda t: t.stimulus * t.difficulty),
-        "--recode stimulus",
-        {"recode": {"stimulus": {"-2": "-1", "2": "1"}}},
-    ),
-    "reversed keys": (
-        lambda t: t.assign(correct=correct(t), response=3 - t.response),
-        "response=none",
-        {"columns": {"response": "none"}},
-    ),
-    "two tasks": (
-        lambda t: pd.concat([t.assign(part="a"), both(t, {1: 5, 2: 6}).assign(part="b")]),
-        "--by part, choose one with --select part=a",
-        {"select": {"part": "a"}},
-    ),
-    "two tasks, unnamed": (lambda t: pd.concat([t, both(t, {1: 5, 2: 6})]), "--choices 1,2,", {"choices": ["1", "2"]}),
-    "two scales": (
-        lambda t: pd.concat([t.assign(Version=1), t.assign(Version=2, confidence=t.rt * 40)]),
-        "rating scales differ with Version",
-        {"select": {"version": "1"}},
-    ),
-    "a code for a miss": (lambda t: with_rows(t, confidence=0), "--ratings 1,2,3,4", {"ratings": list("1234")}),
-    "99": (lambda t: pd.concat([t, t[:60].assign(confidence=99)]), "--ratings 1,2,3,4", {"ratings": ["1..4"]}),
-    "catch trials": (lambda t: with_rows(t, stimulus=0), "--choices 1,2", {"choices": ["1", "2"]}),
-    "one scale for both sides": (
-        lambda t: t.assign(confidence=t.confidence * (2 * t.response - 3)),
-        "--recode confidence",
-        {"recode": {"confidence": {f"-{n}": str(n) for n in range(1, 5)}}},
-    ),
-    "unnamed people": (
-        lambda t: t.rename(columns={"participant": "vp"}),
-        "participant=vp",
-        {"columns": {"participant": "vp"}},
-    ),
-    "a training group": (
-        lambda t: t.assign(training=t.participant == "p1"),
-        "practice=none",
-        {"columns": {"practice": "none"}},
-    ),
-}
-
-
-@pytest.mark.parametrize(("change", "message", "options"), AMBIGUOUS.values(), ids=AMBIGUOUS)
-def test_an_ambiguous_coding_names_the_option_that_settles_it(change, message, options, clean, save):
-    with pytest.raises(InputError, match=message):
-        read_trials(path := save(change(clean)))
-    same(read_trials(path, **options), clean)
 
 
 @pytest.mark.parametrize(

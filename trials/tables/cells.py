@@ -4,20 +4,23 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 from .columns import key
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "[]", "<na>")
 DASHES = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?")  # blank, unless they turn out to be labels
-EMPTY = "(empty)"  # the level of the rows that are blank in a column of `by`
+EMPTY = "(empty)"  # stands for a blank cell, in a level of `by` and in `select` and `drop`
+ENOUGH = 50  # trials, to conclude anything from a code's absence or rarity
 _NUMBER = r"-?[0-9]{1,20}(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
+_MAX_WORDS_FOR_A_MISS = 3
 _TRUTH = {"1": 1, "yes": 1, "y": 1, "correct": 1, "0": 0, "no": 0, "n": 0, "incorrect": 0, "wrong": 0, "error": 0}
 
 
@@ -34,8 +37,10 @@ def code(label: object) -> str:
     """One spelling for labels that mean the same, such as `Left`, `['left']`, or `1,0` and `1`."""
     text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     text = re.sub(r"^\['([^']*)'\]$", r"\1", text)  # a list of one key, from PsychoPy
-    if not math.isnan(value := number(text)):
-        return f"{value + 0:.12g}"
+    value = number(text)
+    if not math.isnan(value):
+        return f"{value + 0:.12g}"  # adding 0 turns -0 into 0
+    text = " ".join(text.replace(",", " ").split()) or text  # options list labels with commas between them
     return {"true": "1", "false": "0"}.get(text, text.rstrip(".") or text)
 
 
@@ -45,7 +50,11 @@ def in_order(codes: Iterable[str]) -> list[str]:
 
 
 def listed(codes: Sequence[str], most: int = 12) -> str:
-    return ", ".join(text[:40] for text in codes[:most]) + f" and {len(codes) - most:,} more" * (len(codes) > most)
+    """Labels for a message, cut short if they are many or long."""
+    shown = ", ".join(text[:40] for text in codes[:most])
+    if len(codes) > most:
+        return f"{shown} and {len(codes) - most:,} more"
+    return shown
 
 
 def relabel(column: pd.Series, change: Callable[[str], Any]) -> pd.Series:
@@ -53,6 +62,13 @@ def relabel(column: pd.Series, change: Callable[[str], Any]) -> pd.Series:
     at, distinct = column.factorize()
     labels = pd.Series([change(cell) for cell in distinct], dtype=str)
     return pd.Series(labels.array.take(at, allow_fill=True), column.index)
+
+
+def numbers_in(column: pd.Series) -> pd.Series:
+    """Each cell as a number, or NaN for a blank or for text."""
+    at, distinct = column.factorize()
+    values = np.array([*map(number, distinct), np.nan])  # a blank has the place -1
+    return pd.Series(values[at], column.index)
 
 
 def positions(column: pd.Series, labels: Sequence[str]) -> np.ndarray:
@@ -88,30 +104,123 @@ def find_column(name: str, *tables: pd.DataFrame) -> pd.Series:
 
 @dataclass
 class Cells:
-    text: pd.DataFrame  # by role, with NaN for a blank
-    whole: pd.DataFrame  # every column, by the file's own name
-    names: dict[str, str]  # the file's name for each role
+    """Rows of trials on their way through the reader. All its tables have the same rows.
+
+    Attributes:
+        text: A column for each role, with NaN for a blank.
+        whole: Every column, under the file's own name.
+        names: The file's name for each role.
+        paths: The files.
+        places: Each row's `file`, as a place in `paths`, and its `line`.
+        written: The cells as the file has them, for the roles whose `text` may have been changed.
+        coded: What has been worked out so far: `rt` in the file's unit, and then `stimulus` and `response` from 1
+            (0 where they are not known) and `correct`.
+        notes: On how the files became rows of trials.
+    """
+
+    text: pd.DataFrame
+    whole: pd.DataFrame
+    names: dict[str, str]
     paths: Sequence[Path]
-    places: pd.DataFrame  # each row's `file` and `line`
-    notes: Sequence[str] = ()  # on how the files became rows of trials
+    places: pd.DataFrame
+    written: pd.DataFrame
+    coded: pd.DataFrame
+    notes: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.text)
 
     @property
     def source(self) -> str:
-        return self.paths[0].name + f" and {len(self.paths) - 1:,} more files" * (len(self.paths) > 1)
+        """The files, for the start of a message."""
+        if len(self.paths) > 1:
+            return f"{self.paths[0].name} and {len(self.paths) - 1:,} more files"
+        return self.paths[0].name
+
+    @property
+    def unused(self) -> list[str]:
+        """The names of the columns that have no role."""
+        return [str(name) for name in self.whole if name not in self.names.values()]
+
+    @property
+    def person(self) -> np.ndarray:
+        """Each row's participant as a number from 0, in the order of their first rows."""
+        return self.text["participant"].factorize()[0]
 
     def keep(self, rows: Any) -> Self:
-        return replace(self, text=self.text[rows], whole=self.whole[rows], places=self.places[rows])
+        """Only the rows that are true in `rows`."""
+        tables = {name: getattr(self, name)[rows] for name in ("text", "whole", "places", "written", "coded")}
+        return replace(self, **tables)
 
-    def refuse(self, role: str, bad: Any, remedy: str) -> None:
-        if len(rows := np.flatnonzero(bad)):
-            (file, line), value = self.places.iloc[rows[0]], self.text[role].iloc[rows[0]]
-            others = f" (and {len(rows) - 1:,} more lines)" * (len(rows) > 1)
-            shown = "empty" if pd.isna(value) else repr(value[:40])
-            raise InputError(f"{self.paths[file]}, line {line}{others}: {self.names[role]} is {shown}. {remedy}")
+    def with_role(self, role: str, column: pd.Series, name: str | None = None) -> Self:
+        """Give a role new cells. A role that is new needs the `name` of the column that they came from."""
+        written = self.written
+        if role in self.text and role not in written:
+            written = written.assign(**{role: self.text[role]})
+        names = self.names | {role: name or self.names[role]}
+        return replace(self, text=self.text.assign(**{role: column}), written=written, names=names)
 
-    def numbers(self, role: str, remedy: str = "Give a number.") -> pd.Series:
+    def codes(self, role: str) -> pd.Series:
+        """A role's cells in the one spelling of `code`."""
+        return relabel(self.text[role], code)
+
+    def as_written(self, role: str) -> pd.Series:
+        """A role's cells before any recoding."""
+        return self.written[role] if role in self.written else self.text[role]
+
+    def recoding(self, role: str, new: pd.Series) -> dict[str, dict[str, str]]:
+        """The `recode` option that gives some rows new values. `new` holds those values, under those rows' index.
+
+        It starts from the cells as they are written, so it also holds beside any recoding that is in force.
+        """
+        old = relabel(self.as_written(role).loc[new.index], code)
+        changes = new.groupby(old).first().to_dict()
+        return {role: {label: changes[label] for label in in_order(map(str, changes))}}
+
+    def blanking(self, role: str, rows: Any) -> dict[str, dict[str, str]]:
+        """The `recode` option that marks these rows' values as misses."""
+        return self.recoding(role, pd.Series("", self.text.index[rows], dtype=str))
+
+    def refuse(self, role: str, bad: Any, cause: str, *remedies: Remedy) -> None:
+        """If any row is `bad`, raise an error that shows the first one's line and cell."""
+        rows = np.flatnonzero(bad)
+        if not len(rows):
+            return
+        file, line = self.places.iloc[rows[0]]
+        where = f"{self.paths[file]}, line {line}"
+        if len(rows) > 1:
+            where += f" (and {len(rows) - 1:,} more lines)"
+        value = self.as_written(role).iloc[rows[0]]
+        shown = "empty" if pd.isna(value) or value == "" else repr(value[:40])
+        raise Doubt(f"{where}: {self.names[role]} is {shown}. {cause}", *remedies)
+
+    def numbers(self, role: str, cause: str = "Give a number.", *remedies: Remedy) -> pd.Series:
+        """A role's cells as numbers, with NaN for a blank. Text is refused."""
         text = self.text[role].str.replace(",", ".")
-        if (odd := text.notna() & ~text.str.fullmatch(_NUMBER)).any():  # few, as a rule, and this is slow
+        odd = text.notna() & ~text.str.fullmatch(_NUMBER)
+        if odd.any():  # they are few, as a rule, and this is slow
             text = text.mask(odd, relabel(text[odd], lambda cell: str(number(cell))))
-            self.refuse(role, odd & (text == "nan"), remedy)
+            unread = odd & (text == "nan")
+            misses = Remedy("If that stands for a miss", recode=self.blanking(role, unread))
+            if 0 < len(misses.options["recode"][role]) <= _MAX_WORDS_FOR_A_MISS:
+                remedies = (misses, *remedies)
+            self.refuse(role, unread, cause, *remedies)
         return text.astype("float64[pyarrow]").astype(float)
+
+
+@dataclass
+class Account:
+    """What was done to a table, for the user to read."""
+
+    notes: list[str] = field(default_factory=list)
+    dropped: dict[str, int] = field(default_factory=dict)  # rows, by reason
+
+    def drop(self, cells: Cells, reasons: Iterable[tuple[str, Any]]) -> Cells:
+        """Drop rows, and count each under its first reason. A reason completes the words "dropped 5 rows"."""
+        keep = np.ones(len(cells), bool)
+        for reason, rows in reasons:
+            dropped = keep & np.asarray(rows, bool)
+            if dropped.any():
+                self.dropped[reason] = self.dropped.get(reason, 0) + int(dropped.sum())
+                keep &= ~dropped
+        return cells if keep.all() else cells.keep(keep)

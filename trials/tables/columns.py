@@ -1,9 +1,10 @@
 """Which column of a file plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 
 NONE = "none"
@@ -14,8 +15,15 @@ ROLES = {
         "participant",
         "subject subj_idx participant_id subject_id",
         "subj sub sbj subj_id subject_nr observer",
+        "participant_private_id",
+        "prolific_pid",
     ),
-    "stimulus": ("stimulus", "stim stimuli", "trial_type"),
+    "stimulus": (
+        "stimulus",
+        "stim stimuli",
+        "correct_response correct_answer corr_ans spreadsheet_answer",
+        "trial_type",
+    ),
     "response": ("response", "choice responses", "resp"),
     "correct": ("correct", "accuracy", "acc is_correct"),
     "confidence": ("confidence", "rating", "conf ratings confidence_rating"),
@@ -23,7 +31,8 @@ ROLES = {
     "difficulty": ("difficulty", "noise", "diff_cond"),
     "instruction": ("instruction", "sat"),
     "image": ("image", "mnist_index"),
-    "practice": ("practice", "is_practice training"),
+    "practice": ("practice", "is_practice training", "practice_trial practice_block is_training prac warm_up"),
+    "alternatives": ("alternatives", "n_alternatives n_alt n_options n_choices num_options num_choices n_afc"),
 }
 FLAGS = {name: (name,) for name in ("phase", "simulated", "task", "n_ratings")}
 
@@ -33,41 +42,72 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a name or a label in lower case, without digits: `keyResp_2.rt` gives key, resp and rt."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=RT)(?=[A-Za-z])", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
 def known_names(chosen: Mapping[str, str]) -> set[str]:
-    return {*map(key, " ".join(tier for tiers in ROLES.values() for tier in tiers).split()), *map(key, chosen.values())}
+    """The keys of every name that gives a column a role, by which a header is told from a title."""
+    usual = " ".join(tier for tiers in ROLES.values() for tier in tiers).split()
+    return {key(name) for name in (*usual, *chosen.values())}
 
 
-def find_columns(path: Path, header: Sequence[str], chosen: Mapping[str, str], rated: bool = True) -> dict[str, int]:
-    """Each role's position. A column that the user has given a role is not taken for another.
+def find_columns(
+    path: Path, header: Sequence[str], chosen: Mapping[str, str], is_empty: Callable[[int], bool]
+) -> dict[str, int]:
+    """Find the position of each role that the file has.
 
-    Trials that need not be `rated` need only a stimulus.
+    Args:
+        path: The file, for messages.
+        header: Its columns' names.
+        chosen: The user's names for roles. Such a column is not taken for another role.
+        is_empty: Says whether the column at a position holds only blanks. Such a column gets no role unasked.
     """
-    keys, positions = [key(name) for name in header], {}
+    keys = [key(name) for name in header]
     taken = set(map(key, chosen.values()))
+    positions = {}
     for role, tiers in (ROLES | FLAGS).items():
-        if (name := chosen.get(role)) is None:
-            found = (
-                [at for at, k in enumerate(keys) if k in map(key, tier.split()) and k not in taken] for tier in tiers
-            )
-        elif key(name) == NONE:
+        if role not in chosen:
+            matches = _first_tier(tiers, keys, lambda at: keys[at] not in taken and not is_empty(at))
+        elif key(chosen[role]) == NONE:
             continue
         else:
-            found = ([at for at, k in enumerate(names) if k == n] for names, n in ((header, name), (keys, key(name))))
-        if len(matches := next(filter(None, found), [])) > 1:
-            rivals = " and ".join(header[at] for at in matches)
-            remedy = "Rename one." if len({header[at] for at in matches}) == 1 else f"Choose with --column {role}=NAME."
-            raise InputError(f"{path}: {rivals} could each be the {role}. {remedy}")
+            matches = _named(path, header, chosen[role])
+        if len(matches) > 1:
+            _refuse_rivals(path, role, [header[at] for at in matches])
         if matches:
             positions[role] = matches[0]
-    missing = [role for role, name in chosen.items() if key(name) != NONE and role not in positions]
-    needed = ["confidence"] * rated
-    if len({"stimulus", "response", "correct"} & {*positions, *missing}) < 2:
-        needed[:0] = ["stimulus"] + ["response"] * rated
-    if missing := list(dict.fromkeys(missing + [role for role in needed if role not in positions])):
-        names = [name for name in header if name and not re.search(r"\.(this\w+|started|stopped)$", name)]
-        raise InputError(
-            f"{path} has no column {' or '.join(repr(chosen.get(role, role)) for role in missing)}. "
-            f"Its columns are: {', '.join(names)[:600]}. "
-            f"Name yours with {' '.join(f'--column {role}=NAME' for role in missing)}."
-        )
     return positions
+
+
+def _first_tier(tiers: Sequence[str], keys: Sequence[str], is_free: Callable[[int], bool]) -> list[int]:
+    for tier in tiers:
+        names = {key(name) for name in tier.split()}
+        matches = [at for at, own in enumerate(keys) if own in names and is_free(at)]
+        if matches:
+            return matches
+    return []
+
+
+def _named(path: Path, header: Sequence[str], name: str) -> list[int]:
+    """By the exact name, or else whatever its case and punctuation."""
+    matches = [at for at, own in enumerate(header) if own == name]
+    matches = matches or [at for at, own in enumerate(header) if key(own) == key(name)]
+    if not matches:
+        raise InputError(f"{path} has no column {name!r}. Its columns are: {shown_names(header)}.")
+    return matches
+
+
+def _refuse_rivals(path: Path, role: str, rivals: Sequence[str]) -> None:
+    cause = f"{path}: {' and '.join(rivals)} could each be the {role}."
+    if len(set(rivals)) == 1:
+        raise InputError(f"{cause} No option can tell them apart, so rename one.")
+    raise Doubt(cause, *(Remedy(f"If it is {name}", columns={role: name}) for name in dict.fromkeys(rivals)))
+
+
+def shown_names(header: Sequence[str]) -> str:
+    """The columns' names for a message, without the counters and clocks that PsychoPy's Builder adds."""
+    names = [name for name in header if name and not re.search(r"\.(this\w+|started|stopped)$", name)]
+    return ", ".join(names)[:600]

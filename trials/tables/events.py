@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
-from .cells import Cells, code, in_order, listed, number, positions, relabel, truth
-from .choices import code_choices, strays
+from .categories import with_categories
+from .cells import Account, Cells, code, in_order, listed, number, positions, relabel, truth
+from .choices import code_choices
 from .columns import key
-from .interpret import drop, read_tables
-from .loading import load, own_task, reasons_to_drop, stack
+from .interpret import read_tables
+from .judge.accuracy import refuse_wrong_codes
+from .loading import load, own_task, stack
+from .non_trials import unfinished_rows, unwanted_rows
 from .reading import Reading
 
 CATEGORIES = (("face", "house"), ("faces", "houses"))
@@ -54,10 +57,7 @@ def read_events(path: Path, content: bytes, reading: Reading) -> Events:
     if "contrast" in rows:  # thresholding gives each person their own, so they are ranked
         ranked = rows[rows["usable"]].groupby("participant")["contrast"].transform(_low_or_high)
         rows = rows.assign(difficulty=ranked) if ranked.notna().all() else rows
-        notes = [
-            note.replace("no column for difficulty", "contrast stands for difficulty if it has two levels")
-            for note in notes
-        ]
+        notes.append("contrast stands for difficulty if it has two levels")
     return Events(rows, cells.whole, labels, notes)
 
 
@@ -69,20 +69,26 @@ def _low_or_high(contrast: pd.Series) -> pd.Series:
 
 
 def _unrated(cells: Cells, reading: Reading) -> tuple[pd.DataFrame, tuple[str, ...], list[str]]:
-    dropped: dict[str, int] = {}
-    cells = drop(cells, reasons_to_drop(cells, reading, own_task(cells, reading)), dropped)
-    cells = drop(
-        cells, [("whose stimulus or response is not among the choices", strays(cells, reading.choices))], dropped
-    )
-    trials = cells.text[["participant"]].assign(
-        simulated="simulated" in cells.text and truth(cells.text["simulated"]) == 1
-    )
-    if len(trials) and {"response", "correct"} & set(cells.text):
-        labels, trials["stimulus"], trials["response"], _ = code_choices(cells, reading.choices)
+    """The trials of a table that lacks ratings, their labels, and notes."""
+    account = Account()
+    cells = account.drop(cells, unwanted_rows(cells, reading, own_task(cells, reading)))
+    cells = account.drop(cells, unfinished_rows(cells))
+    labels = tuple(map(code, reading.choices or ()))
+    if not len(cells):
+        answers = pd.DataFrame({"stimulus": []})
+    elif {"response", "correct"} & set(cells.text):
+        cells, choices = code_choices(cells, reading.choices, reading, account)
+        refuse_wrong_codes(cells, choices.labels, choices.alternatives, reading)
+        labels = choices.labels
+        answers = cells.coded[["stimulus", "response"]]
     else:
-        shown = relabel(cells.text.get("stimulus", trials["participant"]), code)
-        labels = tuple(map(code, reading.choices or in_order(shown.unique())))
-        trials["stimulus"] = positions(shown, labels) + 1
+        cells = with_categories(cells, labels, account)
+        labels = labels or tuple(in_order(cells.codes("stimulus").unique()))
+        others = ~cells.codes("stimulus").isin(labels)
+        cells = account.drop(cells, [("whose stimulus is not among the choices", others)])
+        answers = pd.DataFrame({"stimulus": positions(cells.codes("stimulus"), labels) + 1}, cells.text.index)
+    simulated = "simulated" in cells.text and truth(cells.text["simulated"]) == 1
+    trials = cells.text[["participant"]].assign(simulated=simulated).join(answers)
     lacks = "ratings" if "response" in trials else "choices or ratings"
     lines = [f"{cells.source}: {len(trials):,} trials, with no {lacks} (--column ROLE=NAME names a column)"]
-    return trials, labels, lines + [f"dropped {count:,} rows {reason}" for reason, count in dropped.items()]
+    return trials, labels, lines + [f"dropped {count:,} rows {reason}" for reason, count in account.dropped.items()]

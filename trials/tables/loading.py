@@ -1,23 +1,24 @@
-"""From files to cells: finding the columns, and the rows that are finished trials of the experiment proper."""
+"""From files to cells, with a column for each role and a participant for each row."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 from ..protocol import TASKS
-from .cells import BLANKS, DASHES, Cells, code, find_column, in_order, listed, relabel, truth
+from .cells import BLANKS, DASHES, Cells, code, listed, relabel
 from .columns import NONE, find_columns, key, known_names
 from .formats import read_sheet
-from .reading import Reading
+from .missing_roles import refuse_counts, require_roles
+from .people import FOLDER, named_after_file
+from .reading import Reading, values_of
 from .rows import one_row_per_trial
+from .signed import scale_as_confidence
 
-MAX_TRIALS_OF_ONE = 10_000  # in a file that does not say whose they are
-_PRACTICE = r"(?i)prac|train|warm.?up"
-_PHASE_COLUMNS = ("phase", "block", "blocktype", "trialtype", "stage", "part")
-_NOT_PEOPLE = r"block|run|sess|phase|trial|cond|task|this|date|rate|version|exp|stage|part$|day"
+_OPTIONAL_IN_A_FILE = {"practice", "phase", "task", "simulated"}
 
 
 def bids_entities(path: Path) -> dict[str, str]:
@@ -30,145 +31,127 @@ def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
     """BIDS keeps each task in files of its own, and another task's may have other columns."""
     tasks = {path: code(bids_entities(path).get("task", "")) for path in paths}
     given = next((value for name, value in reading.select.items() if key(name) == "task"), reading.task)
-    if wanted := {code(task) for task in ([given] if isinstance(given, str) else given or ())} & set(tasks.values()):
+    wanted = set(values_of(given or ())) & set(tasks.values())
+    if wanted:
         return [path for path, task in tasks.items() if task in (*wanted, "")]
-    if len(named := sorted(set(tasks.values()) - {""})) > 1 and "task" not in map(key, reading.by):
-        raise InputError(
-            f"These files are of several tasks: {listed(named)}. "
-            f"Fit each with --by task, or choose one with --select task={named[0]}."
+    named = sorted(set(tasks.values()) - {""})
+    if len(named) > 1 and "task" not in map(key, reading.by):
+        raise Doubt(
+            f"These files are of several tasks: {listed(named)}.",
+            *(Remedy(f"To read only {task}", select={"task": task}) for task in named[:4]),
+            Remedy("To fit each, if all have ratings", by=["task"]),
         )
     return list(paths)
 
 
 def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Cells:
+    """Read one file. Trials that need not be `rated`, such as the events of a recording, need only a stimulus."""
     sheet = read_sheet(path, content, known_names(reading.columns), reading.sheet)
     sheet, chosen = one_row_per_trial(path, sheet, reading)
-    header, cells, notes = sheet
-    positions = find_columns(path, header, chosen, rated)
+    header = sheet.header
+    if key(chosen.get("participant", "")) == FOLDER and FOLDER not in map(key, header):
+        chosen = {**chosen, "participant": NONE}
+    columns = [sheet.cells[at].str.strip() for at in range(len(header))]
+    positions = find_columns(path, header, chosen, lambda at: _is_empty(columns[at]))
     names = {role: header[at] for role, at in positions.items()}
-    whole = pd.DataFrame({name: cells[at].str.strip() for at, name in enumerate(header) if name})
-    text = pd.DataFrame({role: cells[at].str.strip() for role, at in positions.items()})
+    index = sheet.cells.index
+    whole = pd.DataFrame({name: column for name, column in zip(header, columns, strict=True) if name}, index)
+    text = pd.DataFrame({role: columns[at] for role, at in positions.items()}, index)
     for entity, label in bids_entities(path).items():
         whole[entity] = whole.get(entity, label)
         if entity == "task" and "task" not in text:
-            text["task"], names["task"] = label, "task"
-    for role, changes in reading.recode.items():
-        if role not in text:
-            raise InputError(f"{path} has no column for {role} to recode. Name it with --column {role}=NAME.")
-        new = {code(old): value for old, value in changes.items()}
-        text[role] = relabel(text[role], lambda cell, new=new: new.get(code(cell), cell))
+            text["task"] = label
+            names["task"] = "task"
+    recodings = _recodings(path, text, reading)
     filled = (text != "").any(axis=1) | (whole != "").any(axis=1)
-    places = pd.DataFrame({"file": 0, "line": text.index}, text.index)
-    loaded = Cells(_without_blanks(text, reading), whole, names, [path], places, notes).keep(filled)
-    return loaded if "participant" in names else _of_one_person(loaded, reading)
+    cells = Cells(
+        text=_without_blanks(_recoded(text, recodings), reading),
+        whole=whole,
+        names=names,
+        paths=[path],
+        places=pd.DataFrame({"file": 0, "line": index}, index),
+        written=text[list(recodings)],
+        coded=pd.DataFrame(index=index),
+        notes=sheet.notes,
+    )
+    if not filled.all():
+        cells = cells.keep(filled)
+    refuse_counts(cells, columns[0] if columns else None)
+    require_roles(cells, reading, rated)
+    if rated:
+        cells = scale_as_confidence(cells)
+    return cells if "participant" in names else named_after_file(cells, bids_entities(path).get("sub"), reading)
+
+
+def _is_empty(column: pd.Series) -> bool:
+    """Whether a column has rows, and only blanks in them. Most columns show that they do not in their first rows."""
+    return all(len(rows) and rows.str.lower().isin(BLANKS).all() for rows in (column.head(100), column))
+
+
+def _recodings(path: Path, text: pd.DataFrame, reading: Reading) -> dict[str, dict[str, str]]:
+    """By role, the new value for each old code."""
+    recodings: dict[str, dict[str, str]] = {}
+    for role, changes in reading.recode.items():
+        if reading.does_without(role):
+            continue
+        if role == "confidence" and role not in text:  # one scale for choice and rating may be called the response
+            role = "response"
+        if role not in text:
+            raise InputError(f"{path} has no column for {role} to recode. Name one with --column, or leave that out.")
+        recodings.setdefault(role, {}).update({code(old): str(new) for old, new in changes.items()})
+    return recodings
+
+
+def _recoded(text: pd.DataFrame, recodings: dict[str, dict[str, str]]) -> pd.DataFrame:
+    for role, new in recodings.items():
+        text = text.assign(**{role: relabel(text[role], lambda cell, new=new: new.get(code(cell), cell))})
+    return text
 
 
 def _without_blanks(text: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Put NaN for each way of writing a blank, unless it is a label, as `none` is for a stimulus in detection."""
     shown = text.get("stimulus", pd.Series(dtype=str)).str.lower().value_counts(normalize=True)
     labels = {*shown.index[shown > 0.1].intersection(list(DASHES)), *map(code, reading.choices or ())}
+    usual = {*BLANKS, *DASHES}
     blanks = {
         "participant": {""},  # NA may be somebody's initials
         "difficulty": set(BLANKS),
-        "stimulus": {*BLANKS, *DASHES} - labels,
-        "response": {*BLANKS, *DASHES} - labels,
-        "confidence": {*BLANKS, *DASHES} - set(map(code, reading.ratings or ())),
+        "stimulus": usual - labels,
+        "response": usual - labels,
+        "confidence": usual - set(map(code, reading.ratings or ())),
     }
-    blank = {role: cells.str.lower().isin(blanks.get(str(role), {*BLANKS, *DASHES})) for role, cells in text.items()}
-    return text.mask(pd.DataFrame(blank))
-
-
-def _of_one_person(cells: Cells, reading: Reading) -> Cells:
-    """A file with no column for the participant is named after them."""
-    path = cells.paths[0]
-    bids = bids_entities(path).get("sub")
-
-    if not bids and key(reading.columns.get("participant", "")) != NONE:
-        suspects = [
-            str(name) for name in cells.whole if name not in cells.names.values() and _names_people(cells.whole[name])
-        ]
-        if suspects or len(cells.text) > MAX_TRIALS_OF_ONE:
-            raise InputError(
-                f"{path} has no column 'participant', and may hold several people. Name it with --column participant="
-                f"{suspects[0] if suspects else 'NAME'}, or say that each file is one person with "
-                "--column participant=none."
-            )
-    cells.text = cells.text.assign(participant=bids or path.stem)
-    cells.names["participant"] = "(the file's name)"
-    return cells
-
-
-def _names_people(column: pd.Series) -> bool:
-    name, n = key(str(column.name)), column.nunique()
-    if re.search(r"subj|partic|observ|person|patient|^(id|[ps]id|ppt?|name|initials)$", name):
-        return 1 < n < len(column) / 2
-    runs = (column != column.shift()).sum()
-    return n > 1 and runs <= min(2 * n, len(column) / 20) and not re.search(_NOT_PEOPLE, name)
+    blank = {role: cells.str.lower().isin(blanks.get(str(role), usual)) for role, cells in text.items()}
+    return text.mask(pd.DataFrame(blank, text.index))
 
 
 def stack(files: Sequence[Cells]) -> Cells:
-    for role in {role for cells in files for role in cells.names} - {"practice", "phase", "task", "simulated"}:
-        if lacking := [cells for cells in files if role not in cells.names]:
-            remedy = f"Name it with --column {role}=NAME, do without it with --column {role}=none, or fit them apart."
-            raise InputError(f"{lacking[0].paths[0]} has no {role} column, and other files do. {remedy}")
+    """Put the files' rows one under another. They must have the same roles."""
+    for role in sorted({role for cells in files for role in cells.names} - _OPTIONAL_IN_A_FILE):
+        lacking = [cells for cells in files if role not in cells.names]
+        if lacking:
+            cause = f"{lacking[0].paths[0]} has no {role} column, and other files do. Add it, or fit them apart."
+            remedies = [] if role == "confidence" else [Remedy("To do without it in all", columns={role: NONE})]
+            raise Doubt(cause, *remedies)
+    tables = {
+        name: pd.concat([getattr(cells, name) for cells in files], ignore_index=True)
+        for name in ("text", "whole", "written", "coded")
+    }
     return Cells(
-        pd.concat([cells.text for cells in files], ignore_index=True),
-        pd.concat([cells.whole for cells in files], ignore_index=True),
-        {role: name for cells in reversed(files) for role, name in cells.names.items()},
-        [cells.paths[0] for cells in files],
-        pd.concat([cells.places.assign(file=n) for n, cells in enumerate(files)], ignore_index=True),
-        tuple(dict.fromkeys(note for cells in files for note in cells.notes)),
+        names={role: name for cells in reversed(files) for role, name in cells.names.items()},
+        paths=[cells.paths[0] for cells in files],
+        places=pd.concat([cells.places.assign(file=n) for n, cells in enumerate(files)], ignore_index=True),
+        notes=tuple(dict.fromkeys(note for cells in files for note in cells.notes)),
+        **tables,
     )
 
 
 def own_task(cells: Cells, reading: Reading) -> str | None:
-    named = {code(task) for task in cells.text.get("task", pd.Series(dtype=str)).dropna().unique()}
-    if len(ours := named & set(TASKS)) > 1 and not reading.task:
-        raise InputError(f"{cells.source} holds both tasks. Choose one with --task digits or --task faces.")
+    """Which of howsure's own tasks the rows are of, if any."""
+    if reading.task or "task" not in cells.text:
+        return reading.task
+    named = {code(task) for task in cells.text["task"].dropna().unique()}
+    ours = sorted(named & set(TASKS))
+    if len(ours) > 1:
+        raise Doubt(f"{cells.source} holds both tasks.", *(Remedy(f"To read {task}", task=task) for task in ours))
     # Another lab may have a task called faces, among others.
-    return reading.task or (next(iter(ours)) if ours and ours == named else None)
-
-
-def selected(select: Mapping[str, str | Sequence[str]], *tables: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
-    """Each condition in words, and the rows that meet it."""
-    for name, given in select.items():
-        column = relabel(find_column(name, *tables).astype(str), code)
-        wanted = [code(value) for value in ([given] if isinstance(given, str) else given)]
-        if absent := set(wanted) - set(known := column.dropna().unique()):
-            raise InputError(f"No row has {name}={min(absent)}. Its values are: {listed(in_order(known))}.")
-        yield f"{name} is not {' or '.join(wanted)}", column.isin(wanted)
-
-
-def reasons_to_drop(cells: Cells, reading: Reading, task: str | None) -> Iterator[tuple[str, pd.Series]]:
-    text, empty = cells.text, pd.Series("", cells.text.index)
-    main = [role for role in ("stimulus", "response", "correct", "confidence") if role in text]
-    yield "that repeat the header", text[main[-1]] == cells.names[main[-1]]
-    yield "of practice", _practice(cells, reading)
-    yield "that are not trials", text[main].isna().all(axis=1)
-    yield "of thresholding", text.get("phase", empty).str.lower() == "thresholding"
-    yield "of the other task", text.get("task", empty).str.lower().isin(set(TASKS) - {task} if task else ())
-    for condition, rows in selected(reading.select, cells.whole, text):
-        yield f"whose {condition}", ~rows
-    answer = [role for role in ("confidence", "response" if "response" in text else "correct") if role in text]
-    yield "with no response or rating", text[answer].isna().any(axis=1)
-    yield "with no stimulus", text["stimulus" if "stimulus" in text else "correct"].isna()
-
-
-def _practice(cells: Cells, reading: Reading) -> pd.Series:
-    rows = pd.Series(False, cells.text.index)
-    if key(reading.columns.get("practice", "")) == NONE:
-        return rows
-    for name, column in cells.whole.items():
-        if key(str(name)) in _PHASE_COLUMNS:
-            rows |= column.str.match(r"(?i)practi[cs]e|training|warm.?up")
-        elif str(name).endswith(".thisN") and re.search(_PRACTICE, str(name)):  # a loop of PsychoPy's Builder
-            rows |= column.str.fullmatch(r"[\d.,]+")
-    if "practice" in cells.text:
-        column = cells.text["practice"]
-        flagged = (truth(column) == 1) | column.str.match(_PRACTICE)
-        if "practice" not in reading.columns:
-            # In a study of learning, such a column names a group or a condition.
-            share = flagged.groupby(cells.text["participant"]).mean()
-            remedy = f"Drop them with --column practice={cells.names['practice']}, or keep them with practice=none."
-            cells.refuse("practice", flagged & bool(share.max() > 0.4), f"So many rows may not be practice. {remedy}")
-        rows |= flagged
-    return rows
+    return ours[0] if len(ours) == len(named) == 1 else None

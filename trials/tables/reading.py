@@ -1,46 +1,151 @@
 """What a user can say about how a table is read, and the scale that comes of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from ...core.errors import InputError
-from ...core.limits import MAX_POINTS
-from .cells import column_names
-from .columns import ROLES
+from ...core.limits import MAX_CHOICES, MAX_POINTS
+from .cells import code, column_names
+from .columns import NONE, ROLES, key
 
 RT_UNITS = {"s": 1, "ms": 1000}
+REPEATS = ("drop", "keep")
+
+# What looks like a fault of the file, and yet can be true. `accept` says that it is.
+BELOW_CHANCE = "below-chance"
+SURER_OF_ERRORS = "surer-of-errors"
+UNRATED_ERRORS = "unrated-errors"
+UNTIMED_ERRORS = "untimed-errors"
+ODDITIES = (BELOW_CHANCE, SURER_OF_ERRORS, UNRATED_ERRORS, UNTIMED_ERRORS)
 
 
 @dataclass(frozen=True)
 class Reading:
-    columns: Mapping[str, str] = field(default_factory=dict)  # a file's name for a role, or "none" to do without it
-    task: str | None = None  # one of howsure's own
-    select: Mapping[str, str | Sequence[str]] = field(default_factory=dict)  # keeps the rows with these values
-    by: Sequence[str] = ()  # a column, or several to be crossed, whose levels may each have codes of their own
-    choices: Sequence[str] | None = None  # the options, in order
-    ratings: Sequence[str] | None = None  # the scale from least to most sure, or one range such as "1..6"
+    """The options for reading a table. docs/files.md explains each, with examples.
+
+    Attributes:
+        columns: A file's name for a role, or "none" to do without that role.
+        task: One of howsure's own tasks, whose sessions alone are read.
+        select: By column, the values whose rows are kept.
+        by: A column, or several to be crossed, whose levels may each have codes of their own.
+        choices: The options, in order.
+        ratings: The scale from least to most sure, as a list or as one range such as "1..6" or "100..0".
+        bins: How many bins each person's ratings are put into.
+        recode: By role, new values for old ones. A new value of "" is a miss.
+        rt_unit: "s" or "ms".
+        sheet: The sheet or variable that holds the trials.
+        rows: "COLUMN=CHOICE,RATING" names the rows of choices and of ratings, and "none" joins no rows.
+        drop: By column, the values whose rows are dropped.
+        midpoint: The middle of a scale that gives both the choice and the rating.
+        alternatives: How many options a trial offers, where the stimuli do not show it.
+        repeats: "drop" or "keep", for trials that are in the table twice.
+        accept: Any of `ODDITIES` that are true of these data, and are no fault of the file.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    task: str | None = None
+    select: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    by: Sequence[str] = ()
+    choices: Sequence[str] | None = None
+    ratings: Sequence[str] | None = None
     bins: int | None = None
-    recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by role, new values for old ones
+    recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     rt_unit: str | None = None
     sheet: str | None = None
-    rows: str | None = None  # "COLUMN=CHOICE,RATING" names the rows of choices and of ratings; "none" joins no rows
+    rows: str | None = None
+    drop: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    midpoint: float | None = None
+    alternatives: int | None = None
+    repeats: str | None = None
+    accept: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "by", column_names(self.by))
-        if unknown := {*self.columns, *self.recode} - set(ROLES):
+        object.__setattr__(self, "accept", column_names(self.accept))
+        unknown = {*self.columns, *self.recode} - set(ROLES)
+        if unknown:
             raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
         if self.bins is not None and not 2 <= self.bins <= MAX_POINTS:
             raise InputError(f"Ratings cannot be put in {self.bins} bins. Give --bins from 2 to {MAX_POINTS}.")
         if self.rt_unit not in (None, *RT_UNITS):
-            raise InputError(f"There is no unit {self.rt_unit!r}. Give --rt-unit s or --rt-unit ms.")
+            raise InputError(f"There is no unit {self.rt_unit!r}. The units are s and ms.")
+        if self.alternatives is not None and not 2 <= self.alternatives <= MAX_CHOICES:
+            raise InputError(
+                f"A trial cannot offer {self.alternatives} options. Give --alternatives from 2 to {MAX_CHOICES}."
+            )
+        if self.repeats not in (None, *REPEATS):
+            raise InputError(f"--repeats takes drop or keep, and not {self.repeats!r}.")
+        for oddity in self.accept:
+            if oddity not in ODDITIES:
+                raise InputError(f"There is no {oddity!r} to accept. Give --accept one of: {', '.join(ODDITIES)}.")
+
+    def does_without(self, role: str) -> bool:
+        """Whether the user has said that no column has this role."""
+        return key(self.columns.get(role, "")) == NONE
+
+    def updated(self, **options: Any) -> Self:
+        """Add options to these. A table of settings, such as `columns`, gains entries, and other settings are replaced.
+
+        An option that is None or empty counts as not given.
+        """
+        changes = {}
+        for name, given in options.items():
+            present = getattr(self, name, None)
+            if given in (None, "", (), [], {}):
+                continue
+            if name == "recode":
+                changes[name] = _merged_recodings(self.recode, given)
+            elif name == "accept":
+                changes[name] = (*self.accept, *column_names(given))
+            elif name == "drop":
+                changes[name] = _merged_lists(self.drop, given)
+            elif isinstance(present, Mapping):
+                changes[name] = {**present, **given}
+            else:
+                changes[name] = given
+        return replace(self, **changes)
+
+
+def values_of(given: Any) -> list[str]:
+    """One value or several, as codes."""
+    return [code(value) for value in (given if isinstance(given, list | tuple | set) else [given])]
+
+
+def _merged_lists(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, list[str]]:
+    merged: dict[str, list[str]] = {}
+    for name, given in (*first.items(), *second.items()):
+        merged.setdefault(name, []).extend(values_of(given))
+    return merged
+
+
+def _merged_recodings(
+    first: Mapping[str, Mapping[str, str]], second: Mapping[str, Mapping[str, str]]
+) -> dict[str, dict[str, str]]:
+    merged: dict[str, dict[str, str]] = {}
+    for role, changes in (*first.items(), *second.items()):
+        merged.setdefault(role, {}).update({code(old): str(new) for old, new in changes.items()})
+    return merged
 
 
 @dataclass(frozen=True)
 class Scale:
-    choices: tuple[str, ...]  # the labels of stimuli and responses 1, 2 and so on
+    """The choices and ratings of a set of trials.
+
+    Attributes:
+        choices: The labels of stimuli and responses 1, 2 and so on. There are none if the trials only say whether
+            each answer was correct.
+        n_ratings: The points of the rating scale, or its bins.
+        responses_known: False if some errors do not say which option was chosen.
+        binned: Whether each person's ratings were put into bins of their own.
+        alternatives: How many options a trial offered, if that is known and there are no `choices`.
+    """
+
+    choices: tuple[str, ...]
     n_ratings: int
-    responses_known: bool = True  # or only whether each was right, among more than two
-    binned: bool = False  # each person's ratings were put into bins of their own
+    responses_known: bool = True
+    binned: bool = False
+    alternatives: int | None = None
 
     @property
     def n_choices(self) -> int:

@@ -1,0 +1,204 @@
+"""Trials that are in a table twice, as when a file was pasted in again or a merge doubled its rows.
+
+Two real trials can have the same answers, so equal rows are not enough. It takes a whole stretch of equal trials, or
+every trial of a person repeated, or equal rows in a table that otherwise tells each trial from the others.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ....core.advice import Doubt, Remedy
+from ..cells import Account, Cells, find_column, listed
+from ..columns import key
+from ..reading import Reading
+from ..statistics import combined
+
+TIMED_STRETCH = 8  # trials. Equal RTs make so short a stretch certain. Both lengths are powers of 2
+UNTIMED_STRETCH = 32
+MIN_ERRORS = 3  # in an untimed stretch, since somebody who is always right can give the same answers twice
+MIN_DISTINCT = 30  # trials of a person, to conclude anything from how often each occurs
+_ROW_NUMBERS = ("", "index", "x", "row", "unnamed0")  # keys of the columns that programs add on saving
+_DROPPED = "that repeat earlier trials"
+
+
+def without_repeats(cells: Cells, reading: Reading, account: Account) -> Cells:
+    """Drop the trials that are certainly repeats.
+
+    Raises:
+        Doubt: If trials seem to be repeats, but the table has no RTs or tells the copies apart by some column.
+    """
+    if reading.repeats == "keep":
+        return cells
+    cells = account.drop(cells, [(_DROPPED, _equal_to_a_numbered_row(cells))])
+    answers = _answers(cells)
+    owner = _owners(cells, reading)
+    has_time = _has_fine_time(cells)
+    timed = bool(has_time.any())
+    repeats = repeated_stretches(combined(owner, answers), cells.coded["correct"].to_numpy(), has_time)
+    if timed and not repeats.any():
+        repeats = _multiplied_rows(cells, owner, answers)
+    if repeats.any() and reading.repeats != "drop":
+        differing = _column_that_differs(cells, repeats, combined(owner, answers))
+        if differing or not timed:
+            raise _doubt(cells, repeats, differing)
+    cells = account.drop(cells, [(_DROPPED, repeats)])
+    return _without_copied_people(cells, answers[~repeats], timed, reading, account)
+
+
+def _answers(cells: Cells) -> np.ndarray:
+    """A number for each combination of stimulus, response, RT, rating and difficulty."""
+    columns = [cells.coded[name] for name in ("stimulus", "response", "correct", "rt") if name in cells.coded]
+    columns += [cells.text[role] for role in ("confidence", "difficulty") if role in cells.text]
+    return combined(*(column.factorize()[0] for column in columns))
+
+
+def _owners(cells: Cells, reading: Reading) -> np.ndarray:
+    """Levels of `by` are analysed apart, so a trial counts twice only within one of them."""
+    levels = [find_column(name, cells.whole, cells.text).factorize()[0] for name in reading.by]
+    return combined(cells.person, *levels)
+
+
+def _has_fine_time(cells: Cells) -> np.ndarray:
+    """The trials whose RT another trial seldom has by chance. There are none unless they are most of the trials."""
+    if "rt" not in cells.coded:
+        return np.zeros(len(cells), bool)
+    at, _ = cells.coded["rt"].factorize(use_na_sentinel=False)
+    has_time = (np.bincount(at) < max(5, 0.05 * len(at)))[at] & (cells.coded["rt"] > 0).to_numpy()
+    return has_time & (has_time.mean() > 0.5)
+
+
+def _described(cells: Cells) -> list[str]:
+    """The columns that say something of a trial."""
+    return [str(name) for name in cells.whole if key(str(name)) not in _ROW_NUMBERS]
+
+
+def _equal_to_a_numbered_row(cells: Cells) -> np.ndarray:
+    """Rows that equal an earlier one in every cell, if a column such as the trial's number tells the rest apart."""
+    none = np.zeros(len(cells), bool)
+    person = cells.person
+    counters = [name for name in _described(cells) if _may_number_trials(cells.whole[name], person)]
+    for name in counters:
+        trial = combined(person, cells.whole[name].factorize()[0])
+        later = pd.Series(trial).duplicated().to_numpy()
+        if not later.any():
+            return none
+        if not _column_that_differs(cells, later, trial):
+            return later
+    return none
+
+
+def _may_number_trials(column: pd.Series, person: np.ndarray) -> bool:
+    """A quick look at the first person, which spares most columns the full test."""
+    return column[person == 0].nunique() >= max(MIN_DISTINCT, (person == 0).sum() / 4)
+
+
+def _column_that_differs(cells: Cells, later: np.ndarray, trial: np.ndarray) -> str:
+    """The first column in which a `later` row equals none of the other rows of its `trial`, or ""."""
+    involved = np.isin(trial, trial[later])
+    same_so_far = trial[involved]
+    for name in _described(cells):
+        same_so_far = combined(same_so_far, cells.whole[name][involved].factorize()[0])
+        if not np.isin(same_so_far[later[involved]], same_so_far[~later[involved]]).all():
+            return name
+    return ""
+
+
+def repeated_stretches(trials: np.ndarray, correct: np.ndarray, has_time: np.ndarray) -> np.ndarray:
+    """Find the trials that lie in a stretch which has occurred before.
+
+    Args:
+        trials: A number for each trial, which is the same for trials that are alike.
+        correct: Whether each trial was.
+        has_time: Whether each trial has a finely measured RT, which trials that are alike share.
+    """
+    timed = has_time.any()
+    length = TIMED_STRETCH if timed else UNTIMED_STRETCH
+    if len(trials) < 2 * length:
+        return np.zeros(len(trials), bool)
+    stretch = trials  # becomes a number for the stretch that starts at each trial, of twice the length at each step
+    for half in 2 ** np.arange(int(np.log2(length))):
+        stretch = combined(stretch[:-half], stretch[half:])
+    starts = np.arange(len(stretch))
+    if stretch.max() == starts[-1]:
+        return np.zeros(len(trials), bool)
+    previous = pd.Series(starts).groupby(stretch).shift().to_numpy()
+    again = starts - previous >= length  # a stretch that overlaps its twin is a pattern being tapped, and no copy
+    again &= ~np.isin(stretch, stretch[starts - previous < length])
+
+    n_changes = _in_each_stretch(np.r_[False, trials[1:] != trials[:-1]], length)
+    telling = again & (n_changes >= length / 2)
+    if timed:
+        telling &= _in_each_stretch(has_time, length) >= 0.75 * length
+    else:
+        telling &= _in_each_stretch(~correct, length) >= MIN_ERRORS
+    # One telling stretch vouches for the whole run of repeated stretches around it.
+    run = np.cumsum(~again)
+    again &= np.isin(run, run[telling])
+    return np.convolve(again, np.ones(length)) > 0
+
+
+def _in_each_stretch(flags: np.ndarray, length: int) -> np.ndarray:
+    return np.convolve(flags, np.ones(length), "valid")
+
+
+def _multiplied_rows(cells: Cells, owner: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Go by whole rows if they too are multiplied, so that two trials which are alike by chance both stay."""
+    by_answers = _multiplied(owner, answers)
+    if not by_answers.any():
+        return by_answers
+    by_rows = _multiplied(owner, combined(*(cells.whole[name].factorize()[0] for name in _described(cells))))
+    return by_rows if by_rows.sum() == by_answers.sum() else by_answers
+
+
+def _multiplied(owner: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The extra rows of people whose every trial occurs a multiple of two, three or more times, in whatever order."""
+    trial = combined(owner, answers)
+    n_copies = np.bincount(trial)
+    owner_of = np.zeros(len(n_copies), int)
+    owner_of[trial] = owner
+    factor = np.zeros(owner.max() + 1, int)
+    np.gcd.at(factor, owner_of, n_copies)
+    factor[np.bincount(owner_of) < MIN_DISTINCT] = 1
+    if factor.max() == 1:
+        return np.zeros(len(trial), bool)
+    return pd.Series(trial).groupby(trial).cumcount().to_numpy() >= n_copies[trial] // factor[owner]
+
+
+def _doubt(cells: Cells, repeats: np.ndarray, differing: str) -> Doubt:
+    file, line = cells.places[repeats].iloc[0]
+    people = cells.text["participant"][repeats].unique().tolist()
+    cause = (
+        f"{cells.paths[file]}, from line {line}: {repeats.sum():,} trials repeat earlier ones of the same participant "
+        f"({listed(people, 5)}), answer for answer."
+    )
+    if differing:
+        cause += f" They differ in {differing}."
+    return Doubt(cause, *_remedies())
+
+
+def _remedies() -> Sequence[Remedy]:
+    return Remedy("To count each trial once", repeats="drop"), Remedy("If all are real trials", repeats="keep")
+
+
+def _without_copied_people(cells: Cells, answers: np.ndarray, timed: bool, reading: Reading, account: Account) -> Cells:
+    """Look for one person's trials under a second ID. Without RTs, people made from expected counts would be alike."""
+    if not timed:
+        return cells
+    person = cells.person
+    hashes = pd.util.hash_array(answers)
+    people = pd.DataFrame({"n_trials": np.bincount(person), "sum": pd.Series(hashes).groupby(person).sum()})
+    copies = people.duplicated() & (people["n_trials"] >= MIN_DISTINCT)
+    if not copies.any():
+        return cells
+    if reading.repeats == "drop":
+        return account.drop(cells, [("that repeat another participant's trials", copies.to_numpy()[person])])
+    if copies.mean() > 0.5:  # so many are made on purpose, as to try a larger sample
+        account.notes.append(f"{copies.sum():,} of the {len(copies):,} participants are copies of others")
+        return cells
+    names = cells.text["participant"].unique()
+    copy = int(np.argmax(copies))
+    original = int(np.argmax(people["sum"] == people["sum"][copy]))
+    cause = f"{cells.source}: participants {names[original]} and {names[copy]} have the same trials, with the same RTs."
+    raise Doubt(cause, *_remedies())
