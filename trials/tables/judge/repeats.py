@@ -144,26 +144,32 @@ def _in_each_stretch(flags: np.ndarray, length: int) -> np.ndarray:
 
 
 def _multiplied_rows(cells: Cells, owner: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Go by whole rows if they too are multiplied, so that two trials which are alike by chance both stay."""
-    by_answers = _multiplied(owner, answers)
-    if not by_answers.any():
-        return by_answers
-    by_rows = _multiplied(owner, combined(*(cells.whole[name].factorize()[0] for name in _described(cells))))
-    return by_rows if by_rows.sum() == by_answers.sum() else by_answers
-
-
-def _multiplied(owner: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """The extra rows of people whose every trial occurs a multiple of two, three or more times, in whatever order."""
     trial = combined(owner, answers)
+    factor = _common_factor(trial, owner)
+    if factor.max() == 1:
+        return np.zeros(len(trial), bool)
+    # Two real trials may be alike by chance, and one row of each must stay.
+    row = combined(owner, *(cells.whole[name].factorize()[0] for name in _described(cells)))
+    if (_common_factor(row, owner) == factor).all():
+        return _n_before(row) >= np.bincount(row)[row] // factor
+    return _n_before(trial) % factor > 0  # a merge puts a trial's rows side by side
+
+
+def _common_factor(trial: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """For each row, the greatest number that divides how often each of its owner's trials occurs."""
     n_copies = np.bincount(trial)
     owner_of = np.zeros(len(n_copies), int)
     owner_of[trial] = owner
     factor = np.zeros(owner.max() + 1, int)
     np.gcd.at(factor, owner_of, n_copies)
     factor[np.bincount(owner_of) < MIN_DISTINCT] = 1
-    if factor.max() == 1:
-        return np.zeros(len(trial), bool)
-    return pd.Series(trial).groupby(trial).cumcount().to_numpy() >= n_copies[trial] // factor[owner]
+    return factor[owner]
+
+
+def _n_before(values: np.ndarray) -> np.ndarray:
+    """How many earlier rows have each row's value."""
+    return pd.Series(values).groupby(values).cumcount().to_numpy()
 
 
 def _doubt(cells: Cells, repeats: np.ndarray, differing: str) -> Doubt:
