@@ -28,6 +28,7 @@ RUNS = {
     "page": ["faces", "digits"],
     "frames": ["faces", "digits"],
     "kills": ["faces", "digits"],
+    "interruptions": [""],
 }
 
 

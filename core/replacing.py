@@ -26,7 +26,7 @@ from typing import Self
 
 from .errors import InputError
 from .interrupts import uninterrupted
-from .writing import appearing_whole, blamed_on, locked, remove, rename, write_to_disk
+from .writing import appearing_whole, blamed_on, locked, remove, remove_leftovers, rename, write_to_disk
 
 WORKSPACE = ".howsure-writing"
 USE_LINKS = sys.platform != "win32"
@@ -97,6 +97,7 @@ def holds_files(folder: Path) -> bool:
 @contextmanager
 def settled(folder: Path) -> Iterator[None]:
     """Keep other writers out of a folder that exists, after finishing or undoing the work of one that was killed."""
+    remove_leftovers(folder)
     with locked(folder / _LOCK):
         workspace = _Workspace(folder)
         with uninterrupted():

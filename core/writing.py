@@ -55,12 +55,12 @@ def appearing_whole(path: Path) -> Iterator[Path]:
         OSError: With `path` as its file name, and not the hidden one.
     """
     place = path.resolve()
-    draft = place.with_name(f".{place.name[:_MAX_NAME]}.partial")
+    draft = _hidden_beside(place, "partial")
     with blamed_on(path):
         place.parent.mkdir(parents=True, exist_ok=True)
         if place.is_file() and not os.access(place, os.W_OK):  # a rename would get round the file's protection
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        with locked(draft.with_suffix(".lock")):
+        with locked(_hidden_beside(place, "lock")):
             try:
                 remove(draft)
                 yield draft
@@ -73,6 +73,23 @@ def appearing_whole(path: Path) -> Iterator[Path]:
                     remove(draft)
 
 
+def remove_leftovers(path: Path) -> None:
+    """Delete, if that can be done, what a writer left beside this path when it was killed in `appearing_whole`."""
+    place = path.resolve()
+    if not place.name:  # the root of a drive has nothing beside it
+        return
+    draft = _hidden_beside(place, "partial")
+    lock_file = _hidden_beside(place, "lock")
+    with suppress(OSError):
+        if draft.exists() or lock_file.exists():
+            with locked(lock_file):
+                remove(draft)
+
+
+def _hidden_beside(place: Path, suffix: str) -> Path:
+    return place.with_name(f".{place.name[:_MAX_NAME]}.howsure-{suffix}")
+
+
 def check_writable(folder: Path) -> None:
     """Raise OSError unless files can be written in this folder. The folder itself is not made, but its parents are."""
     if folder.exists():
@@ -82,7 +99,7 @@ def check_writable(folder: Path) -> None:
     place = folder.resolve()
     place.parent.mkdir(parents=True, exist_ok=True)
     # The stand-in's name holds the folder's, so that a character that Windows forbids is found now.
-    stand_in = place.with_name(f".{place.name[:_MAX_NAME]}.{uuid.uuid4().hex[:8]}.probe")
+    stand_in = _hidden_beside(place, f"{uuid.uuid4().hex[:8]}.probe")
     stand_in.mkdir()
     try:
         check_writable(stand_in)

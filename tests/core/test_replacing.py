@@ -65,7 +65,7 @@ def states_during(work, folder, copies, monkeypatch):
     states = []
 
     def copy():
-        locks = shutil.ignore_patterns("*.lock") if sys.platform == "win32" else None  # Windows cannot read a held one
+        locks = shutil.ignore_patterns("*lock") if sys.platform == "win32" else None  # Windows cannot read a held one
         states.append(shutil.copytree(folder, copies / str(len(states)), symlinks=True, ignore=locks))
 
     with monkeypatch.context() as patch:
@@ -97,12 +97,12 @@ def test_a_kill_before_any_step_loses_nothing_and_mixes_nothing(method, earlier,
 def test_a_new_folder_appears_whole_and_its_leftovers_go_with_the_next_write(tmp_path, monkeypatch):
     parent = fill(tmp_path / "parent", OWN)
     states = states_during(lambda: write(parent / "out", NEW), parent, tmp_path, monkeypatch)
-    assert any(list(state.glob(".out.partial/*.csv")) for state in states)
+    assert any(list(state.glob(".out.*/*.csv")) for state in states)
     for state in states:
         assert not (state / "out").exists() or contents(state / "out") == NEW
         write(state / "out", EARLIER)
         assert contents(state / "out") == EARLIER
-        assert not list(state.glob(".*.partial"))
+        assert not list(state.glob(".*"))
 
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
