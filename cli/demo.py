@@ -59,6 +59,7 @@ def demo(
         command.append("--replace-simulated")  # an earlier demo's result
         command += ["--eeg", streams.SIMULATED_EEG] * eeg
         monitor = stack.enter_context(subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]))
+        stack.callback(monitor.wait)  # after Ctrl+C too, as it then writes what it has
         answers = simulated_answers(stack, plan, observer, eeg)
         stack.enter_context(runner)
         if window:
