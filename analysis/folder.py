@@ -180,7 +180,7 @@ def save_folder(folder: Path, files: Mapping[str, bytes], find_earlier: Callable
         if (folder / WORKSPACE).exists():
             problem += f" The next run with this --out will put {folder} in order."
         elif folder.exists():
-            problem += f" Nothing in {folder} was replaced."
+            problem += " No earlier file was replaced."
         if error.errno in _NO_ROOM:
             raise InputError(f"{problem} Free some space, or choose another disk with --out.") from None
         problem += " If that file is open in Excel or another program, close it before the next run."

@@ -27,12 +27,19 @@ def export(
     from ..trials.export import write_confdb, write_csv
     from ..trials.sources import find_files, holds_sessions, read_sessions
 
-    for file in (files := find_files(paths)):
+    files = find_files(paths)
+    for file in files:
         if not holds_sessions(file):
             raise InputError(f"{file} is neither a journal (*.jsonl) nor a recording (*.xdf). Give one of those.")
     sources = read_sessions(files, task)
     write = {Format.csv: write_csv, Format.bids: write_bids, Format.confdb: write_confdb}[layout]
-    written = write([source.session for source in sources], out)
+    try:
+        written = write([source.session for source in sources], out)
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot write {error.filename}: {error.strerror}. If it is open in Excel or another program, close it "
+            "and run this again. Or give another --out."
+        ) from None
     for source in sources:
         print(source.summary, *source.notes, sep="\n")
     print(f"Wrote {', '.join(map(str, written))}.")
