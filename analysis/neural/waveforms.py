@@ -13,6 +13,7 @@ LEAP = 60.0  # a change of this many times the usual one is no brain's
 ONSET_LEAP = 6.0  # nor is a change of this many times, within `ONSET_TIME` of the marker
 ONSET_TIME = 0.02  # seconds
 MAX_BETWEEN_LEVELS = 0.05  # the share of a switching signal's samples in the middle 40% of its range
+BACKGROUND_RATIO = 2.0  # a channel whose background is within this factor of the median channel's is an electrode
 MIN_TRIAL_SHARE = 1 / 3  # of trials that must show a leap, as a trigger may mark only one of the two stimuli
 MIN_VARYING = 0.1  # the share of trials in which a channel changes at all, or else it is simply flat
 
@@ -31,14 +32,14 @@ def waveform_traits(signal: np.ndarray, rate: float, onset: int) -> np.ndarray:
         onset: The index of the sample at the marker.
 
     Returns:
-        [channel, trait]. The first trait is the roughness: the median size of the second difference, over the range.
-        It is NaN for a constant signal. The second is 1 if the signal leaps between levels, and the third if it leaps
-        at the marker.
+        [channel, trait], with four traits. The roughness is the median size of the second difference over the range,
+        and NaN for a constant signal. The background is the median change in 8 ms, in the signal's unit. The third is
+        1 if the signal leaps between levels, and the fourth is 1 if it leaps at the marker.
     """
     n_averaged = max(round(rate / COARSE_RATE), 1)
     n_coarse = signal.shape[1] // n_averaged
     if n_coarse < 4:
-        return np.tile(np.array([np.nan, 0, 0], np.float32), (len(signal), 1))
+        return np.tile(np.array([np.nan, 0, 0, 0], np.float32), (len(signal), 1))
     # Sums, not every nth sample, so that the briefest pulse is seen.
     coarse = signal[:, : n_coarse * n_averaged : n_averaged].copy()
     for shift in range(1, n_averaged):
@@ -59,7 +60,7 @@ def waveform_traits(signal: np.ndarray, rate: float, onset: int) -> np.ndarray:
     marker = onset // n_averaged - 1
     at_marker = changes[:, max(marker - reach, 0) : marker + reach + 1].max(axis=1, initial=0)
     instant = at_marker > ONSET_LEAP * usual
-    return np.column_stack([roughness, switching, instant]).astype(np.float32)
+    return np.column_stack([roughness, usual / n_averaged, switching, instant]).astype(np.float32)
 
 
 def _middle(values: np.ndarray) -> np.ndarray:
@@ -76,7 +77,7 @@ def reasons_from_waveforms(traits: np.ndarray) -> np.ndarray:
     Returns:
         A reason for each channel, which is empty if it may be a brain's.
     """
-    roughness, switching, instant = np.moveaxis(traits, -1, 0)
+    roughness, background, switching, instant = np.moveaxis(traits, -1, 0)
     varying = ~np.isnan(roughness)
     usual = np.ma.median(np.ma.masked_invalid(roughness), axis=0).filled(np.nan)
     alive = varying.mean(axis=0) >= MIN_VARYING
@@ -85,9 +86,13 @@ def reasons_from_waveforms(traits: np.ndarray) -> np.ndarray:
     if not others.any():
         return np.where(held, HELD, "")
 
+    # An electrode records the same ongoing activity as its neighbours, however square its response. A sensor does not.
+    backgrounds = np.median(background, axis=0)
+    typical = np.median(backgrounds[others])
+    unlike = (backgrounds < typical / BACKGROUND_RATIO) | (backgrounds > typical * BACKGROUND_RATIO)
     suspects = {
         SLOW: usual < min(SMOOTH, np.median(usual[others]) / 20),
-        SWITCHING: switching.mean(axis=0) >= MIN_TRIAL_SHARE,
+        SWITCHING: unlike & (switching.mean(axis=0) >= MIN_TRIAL_SHARE),
         INSTANT: instant.mean(axis=0) >= MIN_TRIAL_SHARE,
     }
     reasons = np.where(held, HELD, "")

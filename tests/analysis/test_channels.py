@@ -123,7 +123,7 @@ def test_triggers_and_sensors_are_told_from_brains_by_their_signals(rate):
         "epileptic": background() + spike,
         "a large evoked potential": background() + 200 * (bump(0.1, 0.02) - bump(0.17, 0.025)),
         "a strong gamma burst": background() + 30 * bump(0.3, 0.1) * noise(),
-        "a sudden response": noise() + 3 * second * ((since > 0.1) & (since < 0.4)) * min(1, 250 / rate) ** 0.5,
+        "a large square response": background() + 300 * second * ((since > 0.1) & (since < 0.4)),
     }
     channels = sensors | brains
     reasons = pd.Series(waveform_reasons(np.array(list(channels.values()), float), onsets, rate), list(channels))

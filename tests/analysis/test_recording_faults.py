@@ -550,7 +550,7 @@ def test_formats_that_cannot_be_read_say_so(tmp_path):
 def test_other_channels_are_left_out_and_listed_in_the_terminal_the_report_and_the_files(decode, tmp_path, capsys):
     noise = np.random.default_rng(1).normal(0, 10, (4, DURATION * RATE))
     others = [{"label": "O9", "type": "EOG"}, {"label": "O10", "unit": "g"}, "<b>Lever", "Oz"]
-    samples = np.vstack([brain(), noise[:3] + brain()[0], noise[3] / 10 + pulses()])
+    samples = np.vstack([brain(), noise[:3] + brain()[0], noise[3] / 10 + pulses(ONSETS + 0.05)])
     channels = [{"label": name, "type": "EEG", "unit": "microvolts"} for name in NAMES]
     options = ("--reference", "average")
     decode(write_xdf(tmp_path / "a.xdf", amplifier(), marks()), *options)
