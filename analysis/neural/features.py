@@ -136,16 +136,13 @@ def left_out_channels(electrodes: pd.DataFrame) -> dict[str, list[str]]:
 
 def _channel_notes(electrodes: pd.DataFrame, settings: DecodeSettings) -> list[str]:
     notes = []
-    not_brain = []
     for reason, names in left_out_channels(electrodes).items():
         if reason.startswith(NOT_BRAIN):
             notes.append(f"left out as {reason}: {listed(names, 40)}")
-            not_brain += names
         else:
             notes.append(f"{reason} channels: {listed(names, 40)}")
-    if not_brain:
-        example = keeping("", not_brain[:1], settings).flags
-        notes.append(f"if one of those does record the brain, name it as in {example}")
+    if electrodes["bad"].str.startswith(NOT_BRAIN).any():
+        notes.append("if a channel that is left out does record the brain, give its name to --keep")
     kept = electrodes["electrode"][is_named(electrodes["electrode"], settings.keep)]
     if len(kept):
         notes.append(f"channels that are decoded because --keep names them: {listed(list(kept), 40)}")

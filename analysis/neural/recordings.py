@@ -104,14 +104,10 @@ def _part(
             times, how = onsets_of(source, events, settings, path)
         else:
             events, times, how = events_within(source, settings, path)
-    except NoMarkers:
-        if not source.clock_fault:
-            raise
-        raise InputError(
-            f"The streams' clocks differ in {path}: {source.clock_fault}. No option can align them. Have each program "
-            "stamp its samples with LSL's clock. This recording can be decoded only if --trials gives each trial's "
-            "`stimulus`, and its `onset` in seconds from the first sample."
-        ) from None
+    except NoMarkers as error:
+        if source.clock_fault:
+            raise _clocks_differ(source.clock_fault, path, error) from None
+        raise
 
     usable = events.rows["usable"]
     rows = events.rows[usable].assign(time=times[usable])
@@ -145,6 +141,18 @@ def _part(
         left_out=source.montage.left_out,
     )
     return Part(table or path, events, outcomes, about, epoched=source.epochs is not None)
+
+
+def _clocks_differ(fault: str, path: Path, error: NoMarkers) -> Doubt:
+    """The refusal for a recording whose trials may be marked only on another clock than its signal's."""
+    cause = (
+        f"The streams' clocks differ in {path}: {fault}. No option can align them. Have each program stamp its "
+        "samples with LSL's clock. Those markers can be replaced only by giving --trials each trial's `stimulus`, and "
+        "its `onset` in seconds from the first sample."
+    )
+    if error.remedies:
+        cause += " Other markers of the recording do have the signal's clock."
+    return Doubt(cause, *error.remedies)
 
 
 def _check_size(n_trials: int, source: Source, settings: DecodeSettings, path: Path) -> None:

@@ -8,7 +8,7 @@ from scipy.stats import siegelslopes
 
 MAX_JITTER = 0.25  # seconds; a stamp that is farther from where its neighbours put it is wrong
 MAX_BAD_RUN = 2.0  # seconds of wrong stamps in a row that can be mended
-MAX_MARKER_DISORDER = 60.0  # seconds; a task may send a marker late with its true stamp, but not this late
+MAX_MARKER_DISORDER = 10.0  # seconds; a task may send a marker late with its true stamp, but not this late
 CLOCK_RESET = 1.0  # seconds; a larger change between two clock offsets means that a clock was set anew
 _MAX_FITTED = 500  # clock offsets, as the robust fit's cost grows with their square
 

@@ -234,6 +234,11 @@ DOUBTFUL_MARKERS = {
         [],
         r"has the markers 5 \(40\)",
     ),
+    "some on another clock": (
+        [marks(np.r_[CODES, ANSWERS - 30], times=BOTH), marks(name="eye tracker", stamps=1.7e9 + ONSETS)],
+        [],
+        "clocks differ.* Other markers",
+    ),
     "events that are not there": ([marks()], ["--events", "1,2"], "but not both 1 and 2"),
     "labels with commas, signs and spaces": (
         [marks([*np.array(["a, $x+1", "b, $y"])[KINDS], "end"], times=np.r_[ONSETS, 54])],
@@ -301,7 +306,7 @@ def test_wrong_stamps_cost_no_trial(places, errors, tmp_path):
     stream["stamps"][list(places)] += errors
     path = write_xdf(tmp_path / "a.xdf", stream, marks())
     assert_right(recording := read(path))
-    assert f"{len(errors)} wrong time stamps" in recording.notes[0]
+    assert recording.notes[0].endswith(f"mended from those around them: {len(errors)}")
     assert_right(read(path, write_table(tmp_path / "table.csv", onset=ONSETS)))
 
 
@@ -330,10 +335,10 @@ def test_stamps_that_cannot_be_mended_cost_only_the_trials_in_doubt(fault, reaso
 
 def test_a_marker_with_a_wrong_stamp_costs_its_own_trial(tmp_path):
     stream = marks()
-    stream["stamps"][[7, 20]] += [1e6, -START]
+    stream["stamps"][[7, 20]] += [17.3, -START]
     recording = read(write_xdf(tmp_path / "a.xdf", amplifier(), stream))
     assert_right(recording, np.delete(np.arange(N_TRIALS), [7, 20]))
-    assert "2 markers in task events are lost to wrong time stamps" in recording.notes
+    assert "markers in task events that are left out for a wrong time stamp: 2" in recording.notes
 
 
 def drifting(stream, stale=0.0):
@@ -360,8 +365,9 @@ def own_markers():
         [amplifier(), drifting(marks(), stale=2e-5)],
         [amplifier(), drifting(own_markers())],
         [amplifier(), own_markers(), own_markers()],
+        [amplifier(), marks(['{"event": "check"}'] * N_TRIALS, name="howsure-markers"), own_markers()],
     ],
-    ids=["the signal's", "another task's, with noise", "our own", "our own recorded twice"],
+    ids=["the signal's", "another task's, with noise", "our own", "our own recorded twice", "beside a rig check's"],
 )
 def test_offsets_after_a_streams_last_sample_do_not_move_its_trials(streams, tmp_path):
     assert_right(read(write_xdf(tmp_path / "a.xdf", *streams)))
@@ -385,6 +391,12 @@ def test_clocks_that_differ_are_named_and_a_table_of_onsets_still_works(signal_s
         with pytest.raises(InputError, match=r"^The streams' clocks differ.* No option can align them"):
             read(path, *tables)
     assert_right(read(path, write_table(tmp_path / "table.csv", onset=ONSETS)))
+
+
+def test_stamps_in_milliseconds_are_named(tmp_path):
+    signal = amplifier(stamps=1000 * amplifier()["stamps"])
+    with pytest.raises(InputError, match=r"do not count seconds: .* advance by 1e\+03"):
+        read(write_xdf(tmp_path / "a.xdf", signal, marks()))
 
 
 def test_streams_that_share_another_clock_are_read(tmp_path):
