@@ -119,7 +119,7 @@ class Filter:
             signal = np.asarray(lowered)
         traits = waveform_traits(signal, self._working_rate, onset)
 
-        n_samples = signal.shape[-1]
+        n_samples = np.size(signal, axis=1)
         analysis, synthesis = _hum_basis(self._harmonics, self._working_rate, n_samples)
         signal -= signal @ analysis @ synthesis
         lacking = (self._working_before - onset, self._working_after - (n_samples - onset))

@@ -646,6 +646,17 @@ def test_the_advice_on_channels_people_and_size_works(advised, tmp_path, monkeyp
     assert advised(path, cause="once filtered").times[[0, -1]].tolist() == [-0.1, 0.4]
 
 
+def test_the_advice_on_epochs_and_on_signals_that_all_hold_their_level_works(advised, decode, tmp_path):
+    raw = mne.io.read_raw(write_fif(tmp_path / "a_raw.fif", annotations=(ONSETS, CODES)))
+    mne.Epochs(raw, tmin=-1.5, tmax=1, baseline=None).save(tmp_path / "a-epo.fif")
+    swapped = ("--trials", write_table(tmp_path / "t.csv"), "--events", "47,31")
+    assert_right(advised(tmp_path / "a-epo.fif", *swapped, cause="marked as the other stimulus"), scale=1e6)
+
+    repeated = amplifier(brain()[:, ::8].repeat(8, axis=1))
+    advised(write_xdf(tmp_path / "a.xdf", repeated, marks()), cause="No channel of a is left")
+    assert decode.result.tables["participants"]["n_channels"].item() == 4
+
+
 def test_hidden_folders_are_not_searched(tmp_path):
     (tmp_path / ".partial").mkdir()
     (tmp_path / ".partial" / "b.xdf").write_bytes(b"")
