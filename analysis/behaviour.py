@@ -6,7 +6,7 @@ import pandas as pd
 from ..trials.tables.cells import positions
 from ..trials.tables.mixtures import scales_differ
 from .counts import sorted_levels
-from .groups import CONTRAST_COLUMNS, t_test
+from .groups import CONTRAST_COLUMNS, compare_pairs
 
 OBSERVED = "Observed"
 
@@ -84,8 +84,10 @@ def contrasts(trials: pd.DataFrame) -> pd.DataFrame:
         role, outcomes = PATTERNS[pattern]
         if role not in trials or not (trials[role] == first).any():
             continue
-        means = trials[trials["correct"].isin(outcomes)].groupby(["participant", role])["confidence"].mean()
-        pairs = means.unstack().reindex(columns=[first, second]).dropna()
-        if test := t_test(pairs[first], pairs[second], paired=True):
-            rows.append((f"confidence, {first} minus {second}{qualifier}", *test, len(pairs), len(pairs)))
+        counted = trials[trials["correct"].isin(outcomes)]
+        means = counted.groupby(["participant", role])["confidence"].mean().unstack().reindex(columns=[first, second])
+        test = compare_pairs(means[first], means[second])
+        if test:
+            name = f"confidence, {first} minus {second}{qualifier}"
+            rows.append((name, test.t, test.df, test.p, test.first, test.second, test.n_first, test.n_second))
     return pd.DataFrame(rows, columns=CONTRAST_COLUMNS)

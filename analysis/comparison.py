@@ -12,7 +12,7 @@ from .selection import random_effects
 
 N_RESAMPLES = {"participants": 2000, "trials": 1000}
 MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be trusted
-_SAME = 1e-4  # scores nearer than this differ only by where a search stopped
+SAME_SCORE = 1e-4  # scores nearer than this differ only by where a search stopped
 
 
 def compare(family: Family, seed: int) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def compare(family: Family, seed: int) -> pd.DataFrame:
         "ci_low": low,
         "ci_high": high,
         "resampled": "participants" if len(aic) >= MIN_PEOPLE else "trials",
-        "n_best": (aic <= aic.min(axis=1, keepdims=True) + _SAME).sum(axis=0),
+        "n_best": (aic <= aic.min(axis=1, keepdims=True) + SAME_SCORE).sum(axis=0),
         "n_participants": len(aic),
         "tied_with": [" ".join(family.twins(name)) for name in names],
         "aic_weight": softmax(-aic[:, distinct] / 2, axis=1).mean(axis=0)[each],

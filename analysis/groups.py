@@ -1,8 +1,9 @@
 """A group's summary, and comparisons between groups or conditions."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,48 +41,23 @@ def summary(values: pd.DataFrame, ratio: GroupRatio | None) -> pd.DataFrame:
     return table[table["n"] > 0].astype({"n": int}).rename_axis("measure").reset_index()
 
 
-def t_test(first: pd.Series, second: pd.Series, paired: bool) -> tuple[float, float, float, float, float] | None:
-    """Two-sided, for values by participant: t, df, p and the two means. Unpaired, it is Welch's."""
-    first, second = first.dropna(), second.dropna()
-    if paired:
-        first, second = first.align(second, join="inner")
-    samples = [first - second] if paired else [first, second]
-    if min(map(len, samples)) < 2:
-        return None
-    errors, n = np.array([np.var(sample, ddof=1) / len(sample) for sample in samples]), np.array([*map(len, samples)])
-    if errors.sum() < 1e-18:
-        return None
-    t = (first.mean() - second.mean()) / np.sqrt(errors.sum())
-    df = n[0] - 1 if paired else errors.sum() ** 2 / (errors**2 / (n - 1)).sum()
-    return t, df, 2 * stdtr(df, -abs(t)), first.mean(), second.mean()
-
-
 class Means(NamedTuple):
-    """One measure's means at two levels, whose people may be the same, different, or some of each."""
+    """One measure's means at two levels, and the two-sided t test of their difference.
+
+    The levels' people may be the same, different, or some of each.
+    """
 
     first: float
     second: float
     n_first: int
     n_second: int
-    n_both: int
     first_variance: float  # of that mean
     second_variance: float
     covariance: float
+    test: str  # "paired", "Welch" or "partly paired"
+    t: float
     df: float
-
-    @property
-    def t(self) -> float:
-        return (self.first - self.second) / np.sqrt(self.first_variance + self.second_variance - 2 * self.covariance)
-
-    @property
-    def p(self) -> float:
-        return 2 * stdtr(self.df, -abs(self.t))
-
-    @property
-    def test(self) -> str:
-        if self.n_both == 0:
-            return "Welch"
-        return "paired" if self.n_both == self.n_first == self.n_second else "partly paired"
+    p: float
 
 
 def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
@@ -90,28 +66,50 @@ def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
     With the same people at both levels this is the paired t test, and with none in common it is Welch's. Otherwise
     the people in both give the covariance, and the degrees of freedom lie between those two tests'.
 
+    Args:
+        first: A value for each person, whose name is the index. Missing values are left out.
+        second: The same at the other level.
+
     Returns:
         None if a level has fewer than two values, or the difference does not vary.
     """
-    first = first.dropna()
-    second = second.dropna()
+    first = first.dropna().astype(float)
+    second = second.dropna().astype(float)
     n = np.array([len(first), len(second)])
     if n.min() < 2:
         return None
     variances = np.array([first.var(), second.var()], float) / n
-    pairs = np.array(first.align(second, join="inner"), float)
+    pairs = np.array(first.align(second, join="inner"))
     n_both = pairs.shape[1]
     n_alone = n.sum() - 2 * n_both
     covariance = 0.0
     if (n_both >= MIN_PAIRS or n_alone == 0) and pairs.std(axis=1).min() > 0:
         covariance = np.corrcoef(pairs)[0, 1] * np.sqrt(variances.prod()) * n_both / np.sqrt(n.prod())
-    if variances.sum() - 2 * covariance <= 1e-12 * variances.sum() + 1e-18:
+    difference_variance = variances.sum() - 2 * covariance
+    if difference_variance <= 1e-12 * variances.sum() + 1e-18:
         return None
-    welch_df = variances.sum() ** 2 / (variances**2 / (n - 1)).sum()
-    df = n_both - 1 + (welch_df - n_both + 1) * n_alone / n.sum()
-    first_variance, second_variance = variances
-    sizes = (len(first), len(second), n_both)
-    return Means(first.mean(), second.mean(), *sizes, first_variance, second_variance, covariance, df)
+
+    from scipy.stats import ttest_ind, ttest_rel  # slow to import
+
+    # SciPy warns of a level whose values are all alike, although the other level's spread is enough for the test.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        found: Any = ttest_rel(*pairs) if n_alone == 0 else ttest_ind(first, second, equal_var=False)
+    test = "paired" if n_alone == 0 else "Welch"
+    t = found.statistic
+    df = found.df
+    p = found.pvalue
+    if n_both and n_alone:
+        test = "partly paired"
+        t = (first.mean() - second.mean()) / np.sqrt(difference_variance)
+        df = n_both - 1 + (found.df - n_both + 1) * n_alone / n.sum()
+        p = 2 * stdtr(df, -abs(t))
+    return Means(first.mean(), second.mean(), *n.tolist(), *variances.tolist(), covariance, test, t, df, p)
+
+
+def compare_pairs(first: pd.Series, second: pd.Series | float) -> Means | None:
+    """`compare_means` for only the people who have both values. A number stands for everyone's second value."""
+    pairs = pd.DataFrame({"first": first, "second": second}).dropna()
+    return compare_means(pairs["first"], pairs["second"])
 
 
 def _comparisons(levels: Mapping[Level, pd.DataFrame], measure: str) -> Iterator[tuple[Level, Level, Means]]:

@@ -21,12 +21,13 @@ def refit_ratings(family: Family, settings: Settings) -> Refits:
     """Give each person, under each model, the share of slips or of lapses that suits them best."""
     lapse, padding = lapse_and_padding(family.name, family.counts, settings)
     counts = family.counts + padding
-    ladders = [[(lapse, slip) for slip in SLIPS], [(lapse + more, 0.0) for more in LAPSES]]
+    rising_slips = [(lapse, slip) for slip in SLIPS]
+    rising_lapses = [(lapse + more, 0.0) for more in LAPSES]
     fits = {}
     for name, fit in family.fits.items():
         best = replace(fit, log_likelihood=fit.log_likelihood.copy(), probabilities=fit.probabilities.copy())
-        for ladder in ladders:
-            _climb(best, fit, counts, ladder)
+        _try_in_turn(rising_slips, best, fit, counts)
+        _try_in_turn(rising_lapses, best, fit, counts)
         fits[name] = best
     settings_used = dict.fromkeys(fits, "slips or lapses for each person")
     # SDT has no noise of its own. Unless GN is there to stand for it, noisy ratings would hand a win to any rival.
@@ -38,12 +39,19 @@ def refit_ratings(family: Family, settings: Settings) -> Refits:
     return Refits(family.counts, fits, fits, settings_used)
 
 
-def _climb(best: ModelFit, usual: ModelFit, counts: np.ndarray, ladder: list[tuple[float, float]]) -> None:
-    """Try each lapse and slip in turn, for the people whom the last one helped. Better fits are written into `best`."""
+def _try_in_turn(shares: list[tuple[float, float]], best: ModelFit, usual: ModelFit, counts: np.ndarray) -> None:
+    """Refit with ever more lapses or slips, each time for only the people whom the last refit helped.
+
+    Args:
+        shares: The share of lapses and the share of slips for each refit.
+        best: Each person's best fit so far. Better ones are written into it.
+        usual: The model's usual fit, where the search starts.
+        counts: [person, level, stimulus, response, rating], padded as for that fit.
+    """
     people = np.arange(len(counts))
     start = usual.vector
     last = usual.log_likelihood
-    for lapse, slip in ladder:
+    for lapse, slip in shares:
         fit = fit_model(usual.model, counts[people], lapse, start, slip)
         improved = fit.log_likelihood > best.log_likelihood[people]
         best.log_likelihood[people[improved]] = fit.log_likelihood[improved]

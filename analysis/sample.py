@@ -114,6 +114,11 @@ def ratio_values(meta_d: np.ndarray, d_prime: np.ndarray) -> np.ndarray:
 
     A person's own ratio is biased and wild where d' is low, and so is a mean of such ratios. These values have the
     ratio of means as their mean, and its standard error as theirs (the delta method), so a t test applies to them.
+
+    Args:
+        meta_d: [..., person]. Leading axes are other groups.
+        d_prime: Of the same shape.
     """
-    m_ratio = meta_d.mean() / d_prime.mean()
-    return m_ratio + (meta_d - m_ratio * d_prime) / d_prime.mean()
+    mean_d_prime = d_prime.mean(axis=-1, keepdims=True)
+    m_ratio = meta_d.mean(axis=-1, keepdims=True) / mean_d_prime
+    return m_ratio + (meta_d - m_ratio * d_prime) / mean_d_prime

@@ -6,15 +6,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from ...trials.tables.cells import listed, positions
+from ..verdicts.models import short_name
 from .frame import BLUE, GREEN, ORANGE, frame
 
 _LEVEL_ORDER = ("difficult", "easy", "speed", "accuracy")
 _MAX_TICKS = 32
-
-
-def short(model: str) -> str:
-    """Without its family."""
-    return model.rpartition(":")[2]
 
 
 def aic_figure(comparison: pd.DataFrame) -> Figure:
@@ -23,7 +19,8 @@ def aic_figure(comparison: pd.DataFrame) -> Figure:
     axes.barh(rows, comparison["delta_aic"], 0.62, color=BLUE, alpha=0.75)
     axes.hlines(rows, comparison["ci_low"], comparison["ci_high"], color="black", linewidth=1.2)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(rows, names := list(map(short, comparison["model"])))
+    names = list(map(short_name, comparison["model"]))
+    axes.set_yticks(rows, names)
     axes.invert_yaxis()
     axes.set_xlabel(f"Mean AIC above {names[0]}, with 95% interval")
     return figure
@@ -53,7 +50,8 @@ def pattern_figure(rows: pd.DataFrame, sources: list[str], colours: dict[str, st
         axes.set_xticks([])
         axes.set_xlabel(f"From left to right in each: {listed(levels)}", fontsize=9, parse_math=False)
     for position, source in enumerate(sources):
-        name, size = short(source), min(9, 85 / len(sources))
+        name = short_name(source)
+        size = min(9, 85 / len(sources))
         axes.text(position, 1.02, name, transform=axes.get_xaxis_transform(), ha="center", fontsize=size)
     axes.set_ylabel("Mean confidence")
     if len(colours) > 1:
@@ -81,7 +79,7 @@ def rating_figure(shares: pd.DataFrame) -> Figure:
     for rows, colour, label in ((~correct, ORANGE, "errors"), (correct, GREEN, "correct trials")):
         axes.add_collection(PolyCollection(list(corners[rows]), facecolor=colour, alpha=0.5, label=label))
     axes.plot(x, predicted, "o", color="black", markersize=2.5 if len(levels) > 2 else 4, label="predicted")
-    axes.set_yticks(0.4 - np.arange(len(models)), [short(model) for model in models])
+    axes.set_yticks(0.4 - np.arange(len(models)), [short_name(model) for model in models])
     ticks = [
         (n * (2 * k + 2) + side * (rating - 0.4), str(rating))
         for n in range(len(levels))

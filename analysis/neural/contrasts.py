@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..groups import t_test
+from ..groups import compare_pairs
 from ..verdicts.neural_rule import EFFECTS, group_tests
 
 Row = tuple[str, str, str, float, float, float, float, float]
@@ -24,8 +24,10 @@ def contrasts(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _paired(analysis: str, contrast: str, first: pd.Series, second: pd.Series | float) -> Iterator[Row]:
-    if test := t_test(first, second if isinstance(second, pd.Series) else first * 0 + second, paired=True):
-        yield analysis, contrast, "t", test[0], test[1], np.nan, test[2], test[3] - test[4]
+    """The row of a paired t test, if the data allow one."""
+    test = compare_pairs(first, second)
+    if test:
+        yield analysis, contrast, "t", test.t, test.df, np.nan, test.p, test.first - test.second
 
 
 def _anova(analysis: str, table: pd.DataFrame, value: str, factors: list[str]) -> Iterator[Row]:

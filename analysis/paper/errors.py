@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ..behaviour import BY_STIMULUS, OBSERVED
-from ..groups import t_test
+from ..groups import compare_pairs
 from ..settings import family_of
 
 ANALYSES = {
@@ -33,10 +33,14 @@ def squared_errors(pairs: pd.DataFrame) -> pd.DataFrame:
         for family, cells in pairs[pairs["pattern"].isin(patterns)].groupby("family", sort=False):
             squares = (cells["predicted"] - cells["observed"]) ** 2
             sums = squares.groupby([cells["participant"], cells["model"]]).sum().unstack()
-            best = (means := sums.mean().sort_values(kind="stable")).index[0]
+            means = sums.mean().sort_values(kind="stable")
+            best = means.index[0]
             for model, mean in means.items():
-                test = t_test(sums[str(model)], sums[best], paired=True) or (np.nan,) * 3
-                rows.append((analysis, family, model, mean, best, *test[:3]))
+                row = {"analysis": analysis, "family": family, "model": model, "sse": mean, "against": best}
+                test = compare_pairs(sums[str(model)], sums[best])
+                if test:
+                    row |= {"t": test.t, "df": test.df, "p": test.p}
+                rows.append(row)
     return pd.DataFrame(rows, columns=["analysis", "family", "model", "sse", "against", "t", "df", "p"])
 
 

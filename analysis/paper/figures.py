@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..figures.frame import BLUE, GREEN, ORANGE, WIDTH, frame, panel
-from ..figures.models import short
+from ..verdicts.models import short_name
 
 GREY = "0.55"
 
@@ -35,7 +35,7 @@ def digit_figure(pairs: pd.DataFrame, models: list[str]) -> Figure:
                 label="_" * (n + (colour == GREEN)) + "predicted",
             )
     for n, model in enumerate(models):
-        axes.text(10 * n + 4.5, 1.02, short(model), transform=axes.get_xaxis_transform(), ha="center", fontsize=9)
+        axes.text(10 * n + 4.5, 1.02, short_name(model), transform=axes.get_xaxis_transform(), ha="center", fontsize=9)
     axes.set_xticks(
         [10 * n + digit for n in range(len(models)) for digit in range(1, 9)],
         list("12345678") * len(models),
@@ -59,7 +59,7 @@ def mixed_figure(pairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
             xlim=(0.9, 4.1), ylim=(0.9, 4.1), xticks=range(1, 5), yticks=range(1, 5), ylabel="" if n else "Observed"
         )
         axes.tick_params(labelsize=8, labelleft=not n)
-        axes.set_title(short(model), fontsize=9)
+        axes.set_title(short_name(model), fontsize=9)
     figure.text(0.53, 0.58, "Predicted confidence", ha="center")
     left, right, rows = (
         panel(figure, (0.14, 0.11, 0.38, 0.41)),
@@ -68,7 +68,7 @@ def mixed_figure(pairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
     )
     left.hlines(rows, fits["r_low"], fits["r_high"], "black", linewidth=1.2)
     left.plot(fits["r"], rows, "o", color=BLUE)
-    left.set_yticks(rows, list(map(short, fits["model"])))
+    left.set_yticks(rows, list(map(short_name, fits["model"])))
     right.barh(rows, fits["delta_aic"], 0.62, color=BLUE, alpha=0.75)
     left.set(xlabel="r, with 95% interval", ylim=(0.4 - n_models, 0.6))
     right.set(xlabel="AIC above the best", yticks=[], ylim=left.get_ylim())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..groups import t_test
+from ..groups import compare_pairs
 
 _CELL = ["participant", "difficulty", "instruction"]
 
@@ -37,7 +37,11 @@ def signatures(people: pd.DataFrame, network: pd.DataFrame) -> pd.DataFrame:
         ("RTNet", network.assign(rt=network["steps"], confidence=top[:, -1] - top[:, -2])),
     ):
         for number, effect, sizes in _effects(trials):
-            t, df, p, mean, _ = t_test(sizes, 0 * sizes, paired=True) or (np.nan,) * 5
-            rows.append((number, effect, source, mean, t / np.sqrt(df + 1), t, df, p))
+            row = {"signature": number, "effect": effect, "source": source}
+            test = compare_pairs(sizes, 0.0)
+            if test:
+                cohens_d = test.t / np.sqrt(test.n_first)
+                row |= {"mean": test.first, "cohens_d": cohens_d, "t": test.t, "df": test.df, "p": test.p}
+            rows.append(row)
     table = pd.DataFrame(rows, columns=["signature", "effect", "source", "mean", "cohens_d", "t", "df", "p"])
     return table.sort_values("signature", kind="stable", ignore_index=True)

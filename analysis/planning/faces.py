@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import ndtri
 from ...trials import FaceProtocol, InputError
 from ..counts import ONE_LEVEL, obstacle
 from ..families import fit_ratings
-from ..groups import HIERARCHICAL, t_test
+from ..groups import HIERARCHICAL
 from ..observers.faces import FaceObserver
 from ..rating_refits import rating_outcomes, refit_ratings
 from ..sample import ratio_values
@@ -92,6 +93,8 @@ class FacePopulation:
 
         `n_trials` and the sizes are those of each condition.
         """
+        from scipy.stats import ttest_ind, ttest_rel  # slow to import
+
         rng = np.random.default_rng(seed)
         shape = (2, STUDIES_AT_ONCE, max(sizes))  # [condition, study, person]
         kinds = np.broadcast_to(rng.integers(N_KINDS, size=shape if between else shape[1:]), shape)
@@ -102,15 +105,15 @@ class FacePopulation:
         d_prime = fit.d_prime.reshape(shape)
         sign = np.sign(self.m_ratios[1, 0] - self.m_ratios[0, 0])
 
-        def finds(study: int, size: int) -> bool:
-            first, second = (pd.Series(ratio_values(meta_d[n, study, :size], d_prime[n, study, :size])) for n in (0, 1))
-            test = t_test(second, first, paired=not between)
-            return bool(test and test[2] < 0.05 and test[0] * sign >= 0)
-
-        significant = [[finds(study, size) for size in sizes] for study in range(STUDIES_AT_ONCE)]
+        t_test = partial(ttest_ind, equal_var=False) if between else ttest_rel
+        significant = np.zeros((STUDIES_AT_ONCE, len(sizes)), bool)
+        for column, size in enumerate(sizes):
+            first, second = ratio_values(meta_d[..., :size], d_prime[..., :size])  # each [study, person]
+            test: Any = t_test(second, first, axis=1)
+            significant[:, column] = (test.pvalue < 0.05) & (test.statistic * sign >= 0)
         own_ratios = sensitivity(counts[0, 0])["m_ratio"].to_numpy()
         return {
-            "significant": np.array(significant),
+            "significant": significant,
             "meta-d'/m_ratio": np.array([self.m_ratios[which][0, 0], own_ratios]),
         }
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from ...trials import InputError
-from .jets import density
+from .type1 import stimulus_means, usable_levels
 from .weight_fit import WeightFit, fit_weight_model
 
 MAX_RATINGS = 6  # a finer scale is merged into this many, which loses little and keeps the cells filled
@@ -145,17 +145,9 @@ def _reason_unidentified(counts: np.ndarray) -> str:
 
 
 def _d_primes(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each d' and its precision, [person, level]. The precision is 0 where a stimulus was never shown.
-
-    The variance of z(rate) is rate (1 - rate) / (n φ(z)²) (Gourevitch & Galanter 1967).
-    """
-    said = counts.sum(axis=-1) + 0.5
-    n = said.sum(axis=-1)
-    rate = said[..., 1] / n
-    z = ndtri(rate)
-    variance = np.sum(rate * (1 - rate) / (n * density(z) ** 2), axis=-1)
-    both_shown = counts.any(axis=(3, 4)).all(axis=-1)
-    return z[..., 1] - z[..., 0], both_shown / variance
+    """Each d' and its precision, [person, level]. The precision is 0 where a stimulus was never shown."""
+    means, variances = stimulus_means(counts)
+    return means[..., 1] - means[..., 0], usable_levels(counts) / variances.sum(axis=-1)
 
 
 def _level_differences(counts: np.ndarray) -> tuple[float, int]:

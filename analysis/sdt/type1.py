@@ -23,6 +23,25 @@ def normalised(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+def stimulus_means(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each stimulus's mean lies above the criterion, in its own SDs, and the variance of that estimate.
+
+    The distance is z of the rate of "S2" responses, with half a trial added for each response. Its variance is
+    rate (1 - rate) / (n φ(z)²) (Gourevitch & Galanter 1967).
+
+    Args:
+        counts: [..., stimulus, response, rating].
+
+    Returns:
+        Two arrays, [..., stimulus].
+    """
+    totals = counts.sum(axis=-1) + 0.5
+    n_shown = totals.sum(axis=-1)
+    rates = totals[..., 1] / n_shown
+    z = ndtri(rates)
+    return z, rates * (1 - rates) / (n_shown * density(z) ** 2)
+
+
 class Choices(NamedTuple):
     """The first axis of each is the table. Distances are in SDs of S1's distribution."""
 
@@ -39,13 +58,10 @@ class Choices(NamedTuple):
     def of(cls, counts: np.ndarray, sd_ratio: np.ndarray, min_errors_from_0: float = MIN_ERRORS_FROM_0) -> Self:
         """From counts[table, level, stimulus, response, rating], with half a trial added for each response."""
         usable = usable_levels(counts)
-        totals = counts.sum(axis=-1) + 0.5
-        n_shown = totals.sum(axis=-1)
-        rates = totals[..., 1] / n_shown
-        z = ndtri(rates)
+        z, z_variances = stimulus_means(counts)
         precision = np.column_stack([np.ones(len(counts)), sd_ratio])[:, None]
         means = z / precision  # from the criterion, [table, level, stimulus]
-        variances = rates * (1 - rates) / (n_shown * (density(z) * precision) ** 2)
+        variances = z_variances / precision**2
         level_d = means[..., 1] - means[..., 0]
         level_criteria = -means.mean(axis=-1)
         level_variance = variances.sum(axis=-1)

@@ -4,6 +4,8 @@ All three are scored on one table: the ratings in each condition, for errors and
 a person the same ratings in every row of it, and the best possible model gives each row its own.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import xlogy
 
@@ -33,6 +35,14 @@ def best_possible_fit(outcomes: Outcomes) -> ModelFit:
 def true_score(fit: ModelFit) -> np.ndarray:
     """Each person's log-likelihood, less the half point for each parameter that fitting gains by chance."""
     return fit.log_likelihood - fit.n_parameters / 2
+
+
+def gains_and_gaps(outcomes: Outcomes, baseline: ModelFit, models: Sequence[ModelFit]) -> tuple[np.ndarray, np.ndarray]:
+    """How far each model's `true_score`, and the best possible one, lie above the baseline's: [person, model]."""
+    floor = true_score(baseline)
+    gains = np.column_stack([true_score(fit) - floor for fit in models])
+    gap = true_score(best_possible_fit(outcomes)) - floor
+    return gains, np.column_stack([gap] * len(models))
 
 
 def gap_closed(gain: np.ndarray, gap: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from ..comparison import compare, interval_over_people, mean_differences
 from ..families import Family, Outcomes, Refits
 from ..sdt import ModelFit
-from .absolute_fit import baseline_fit, best_possible_fit, gap_closed, largest_miss, model_fit, true_score
+from .absolute_fit import baseline_fit, gains_and_gaps, gap_closed, largest_miss, model_fit
 from .models import MIN_LEAD, ruled_out_beyond
 
 SCORES = ("aic", "noisy_aic", "lenient_aic", "baseline_lead", "gain", "gap")
@@ -26,16 +26,17 @@ def checked_comparison(family: Family, refits: Refits, outcomes: Outcomes, seed:
         mean, low, high = mean_differences(ordered, [best], refits.counts, seed)
         return {f"{kind}_delta_aic": mean, f"{kind}_ci_low": low, f"{kind}_ci_high": high}
 
+    baseline = baseline_fit(outcomes)
     models = [model_fit(outcomes, name) for name in names]
-    lead, lead_low, _ = mean_differences([baseline_fit(outcomes)], models, outcomes.observed, seed)
-    scores = person_scores(family, refits, outcomes, names)
+    lead, lead_low, _ = mean_differences([baseline], models, outcomes.observed, seed)
+    gain, gap = gains_and_gaps(outcomes, baseline, models)
     return table.assign(
         **behind_the_best("noisy", refits.noisy),
         **behind_the_best("lenient", refits.lenient),
         lenient_settings=[refits.settings[name] for name in names],
         baseline_delta_aic=lead,
         baseline_ci_low=lead_low,
-        gap_closed=gap_closed(scores["gain"], scores["gap"]),
+        gap_closed=gap_closed(gain, gap),
         largest_miss=[largest_miss(outcomes, name) for name in names],
     )
 
@@ -44,16 +45,15 @@ def person_scores(family: Family, refits: Refits, outcomes: Outcomes, names: Seq
     """Return what each person adds to those columns, as [person, model] for each of `SCORES`."""
     baseline = baseline_fit(outcomes)
     models = [model_fit(outcomes, name) for name in names]
-    gap = true_score(best_possible_fit(outcomes)) - true_score(baseline)
-    columns = {
-        "aic": [family.fits[name].aic for name in names],
-        "noisy_aic": [refits.noisy[name].aic for name in names],
-        "lenient_aic": [refits.lenient[name].aic for name in names],
-        "baseline_lead": [baseline.aic - fit.aic for fit in models],
-        "gain": [true_score(fit) - true_score(baseline) for fit in models],
-        "gap": [gap] * len(names),
+    gain, gap = gains_and_gaps(outcomes, baseline, models)
+    return {
+        "aic": np.column_stack([family.fits[name].aic for name in names]),
+        "noisy_aic": np.column_stack([refits.noisy[name].aic for name in names]),
+        "lenient_aic": np.column_stack([refits.lenient[name].aic for name in names]),
+        "baseline_lead": np.column_stack([baseline.aic - fit.aic for fit in models]),
+        "gain": gain,
+        "gap": gap,
     }
-    return {name: np.column_stack(columns[name]) for name in SCORES}
 
 
 def scores_of_studies(people: Mapping[str, np.ndarray], family: str) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from .models import MIN_LEAD, equivalent_models, in_words, short_name, what_remains
+from .models import MIN_LEAD, all_names, equivalent_models, in_words, short_name, what_remains
 from .verdict import Verdict
 
 ESTIMATORS = {
@@ -30,9 +30,8 @@ def strategy_verdicts(
     """
     groups = _distinct_strategies(comparisons)
     if ratings_say_nothing:
-        every = tuple(name for names in groups for name in names)
         reason = f"No strategy is named, because {ratings_say_nothing}."
-        return [Verdict(question="strategy", tied=every, reason=reason), *verdicts.values()]
+        return [Verdict(question="strategy", tied=all_names(groups), reason=reason), *verdicts.values()]
     if len(verdicts) == 1:
         [only] = verdicts.values()
         return [replace(only, question="strategy"), only]
@@ -53,8 +52,8 @@ def strategy_verdicts(
         why = f"{next(iter(firsts.values()))[0]} fits best, but does not pass every check"
     overall = Verdict(
         question="strategy",
-        tied=tuple(name for names in remaining for name in names),
-        rejected=tuple(name for names in rejected for name in names),
+        tied=all_names(remaining),
+        rejected=all_names(rejected),
         reason=f"These data do not single out a strategy: {why}. {what_remains(remaining, rejected)}",
     )
     return [overall, *(_withheld(verdict, overall) for verdict in verdicts.values())]
@@ -64,7 +63,7 @@ def _distinct_strategies(comparisons: Mapping[str, pd.DataFrame]) -> list[tuple[
     groups: list[tuple[str, ...]] = []
     for table in comparisons.values():
         for names in equivalent_models(table):
-            new = tuple(name for name in names if not any(name in known for known in groups))
+            new = tuple(name for name in names if name not in all_names(groups))
             if new:
                 groups.append(new)
     return groups
@@ -89,7 +88,7 @@ def _agreed(named: list[Verdict], verdicts: Mapping[str, Verdict], groups: list[
         question="strategy",
         winner=names[0],
         tied=names[1:],
-        rejected=tuple(name for other in groups if other != names for name in other),
+        rejected=all_names(other for other in groups if other != names),
         reason=f"The strategy is {in_words([names])}. {grounds}.",
     )
 
