@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from ...trials.tables.ratings import quantile_bins
 from .decoding import Design
 from .features import Features
 from .forward import d_prime
@@ -17,6 +18,10 @@ from .pooling import PooledEvidence, pooled_evidence
 
 TINY = 1e-9  # a variance below this is rounding error
 MIN_D_PRIME = 0.5  # the reliability divides by d', and a smaller one would blow up its noise
+N_PARTS = 20  # stretches of the session that are held out in turn. With five, the weights would miss a fifth of it
+MAX_RATINGS = 6  # a finer scale is cut into this many levels, so that many trials share each one
+# Halfway between the rules, confidence reads chosen - unchosen / 2, which is in proportion to B + S / 3.
+HALFWAY_SHARE = 1 / 3
 
 
 class Estimate(NamedTuple):
@@ -29,7 +34,8 @@ class Trials(NamedTuple):
 
     is_face: np.ndarray
     chose_face: np.ndarray
-    sure: np.ndarray
+    rating: np.ndarray  # a number for each level of the scale
+    confidence: np.ndarray  # the rating as a score that is 1 higher, on average, on the high-confidence trials
     contrast: np.ndarray  # a number for each level
     rt: np.ndarray  # seconds, or NaN
 
@@ -46,36 +52,57 @@ def confidence_effects(features: Features, design: Design) -> pd.DataFrame:
         Some are NaN if the ratings do not vary under one of the choices.
     """
     table = features.trials.reindex(columns=["difficulty", "rt"])
+    rating = quantile_bins(features.trials["confidence"].to_numpy(), MAX_RATINGS)
     trials = Trials(
         is_face=design.real("stimulus"),
         chose_face=design.real("decision"),
-        sure=design.real("confidence"),
+        rating=rating,
+        confidence=_confidence_scores(rating, design.real("confidence")),
         contrast=table["difficulty"].factorize(use_na_sentinel=False)[0],
         rt=table["rt"].to_numpy(float),
     )
     expected, variance = _balance_given_choice(trials)
     first_after_onset = np.searchsorted(features.times, 0)
-    evidence = pooled_evidence(features.values[first_after_onset:], expected, design.folds)
+    # Folds that the user chose may keep apart trials that share a picture or a run, so they are not split further.
+    parts = design.folds if "fold" in features.trials else np.arange(len(table)) * N_PARTS // len(table)
+    evidence = pooled_evidence(features.values[first_after_onset:], expected, design.folds, parts)
     balance = _balance(evidence.plain, trials)
     chosen, unchosen = _by_choice(evidence.specific, trials)
     # Given the stimulus and the choice, the sum S of the two kinds of evidence has a variance of 1, and their balance
     # B the smaller `variance`. The congruent rule reads S + B, so confidence raises S by B's rise over that variance.
+    total = chosen + unchosen
+    congruent_total = (chosen - unchosen) / variance
     estimates = {
         "stimulus": _stimulus_effect(evidence.plain, trials),
         "balance": _confidence_effect(balance, trials),
         "chosen": _confidence_effect(chosen, trials),
         "unchosen": _confidence_effect(unchosen, trials),
-        "sum": _confidence_effect(chosen + unchosen, trials),
-        "excess": _confidence_effect(chosen + unchosen - (chosen - unchosen) / variance, trials),
+        "sum": _confidence_effect(total, trials),
+        "excess": _confidence_effect(total - congruent_total, trials),
+        "halfway_excess": _confidence_effect(total - HALFWAY_SHARE * congruent_total, trials),
         "trend": _confidence_effect(evidence.trend.sum(axis=1), trials),
         "balance_at_equal_rt": _confidence_effect(balance, trials, at_equal_rt=True),
         "chosen_at_equal_rt": _confidence_effect(chosen, trials, at_equal_rt=True),
     }
     estimates["coupling"], estimates["coupling_excess"] = _coupling(evidence, trials, variance)
-    estimates["covariance"] = _covariance(evidence, trials)
+    estimates["covariance"] = _covariance(evidence, _cells(trials.is_face, trials.contrast))
+    estimates["covariance_excess"] = _covariance_excess(evidence, trials, expected, variance)
     estimates["reliability"] = _reliability(evidence, trials)
     rows = [(name, *estimate) for name, estimate in estimates.items()]
     return pd.DataFrame(rows, columns=["evidence", "effect", "error"])
+
+
+def _confidence_scores(rating: np.ndarray, sure: np.ndarray) -> np.ndarray:
+    """Score each trial's rating, so that a slope on the scores is a difference between high and low confidence.
+
+    Splitting a graded scale in two would throw away about a quarter of what it says.
+
+    Args:
+        rating: Each trial's level of the scale.
+        sure: Whether it is among the higher half.
+    """
+    scores = ndtri((rankdata(rating) - 0.5) / len(rating))
+    return scores / max(scores[sure].mean() - scores[~sure].mean(), TINY)
 
 
 def _by_choice(pair: np.ndarray, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
@@ -135,27 +162,43 @@ def _slope(outcome: np.ndarray, predictor: np.ndarray, cells: np.ndarray, halves
 def _stimulus_effect(pair: np.ndarray, trials: Trials) -> Estimate:
     """Face minus house evidence, on face trials less that on house trials."""
     face_minus_house = pair[:, 0] - pair[:, 1]
-    estimate = _slope(face_minus_house, trials.is_face, _cells(trials.contrast), np.zeros_like(trials.contrast))
+    return _gain(face_minus_house, trials.is_face, trials)
+
+
+def _gain(reading: np.ndarray, predictor: np.ndarray, trials: Trials) -> Estimate:
+    """A reading's slope, within contrasts, on a predictor that its weights were trained to follow."""
+    estimate = _slope(reading, predictor, _cells(trials.contrast), np.zeros_like(trials.contrast))
     # Each pair of trials counts twice, as either helps to train the weights that test the other.
     return Estimate(estimate.effect, np.sqrt(2) * estimate.error)
 
 
+def _product(first: Estimate, second: Estimate, factor: float = 1) -> Estimate:
+    """The product of two independent estimates and a known factor."""
+    error = np.hypot(first.error * second.effect, first.effect * second.error)
+    return Estimate(factor * first.effect * second.effect, abs(factor) * error)
+
+
+def _difference(first: Estimate, second: Estimate) -> Estimate:
+    """The difference of two independent estimates."""
+    return Estimate(first.effect - second.effect, np.hypot(first.error, second.error))
+
+
 def _confidence_effect(outcome: np.ndarray, trials: Trials, at_equal_rt: bool = False) -> Estimate:
-    """The mean on high-confidence trials less that on low ones, at the same stimulus, contrast and choice.
+    """How much higher an outcome is with high confidence than with low, at the same stimulus, contrast and choice.
 
     Both choices count equally, so it does not matter if one category has the better electrodes.
     """
     cells = _cells(trials.is_face, trials.contrast, trials.chose_face)
-    sure = _within(trials.sure, cells)
+    confidence = _within(trials.confidence, cells)
     timed = np.isfinite(trials.rt)
     if at_equal_rt and timed.any():
         # A cubic in the RT's rank stands for any smooth way in which ratings might follow RT.
-        ranks = np.full(len(sure), 0.5)
+        ranks = np.full(len(confidence), 0.5)
         ranks[timed] = rankdata(trials.rt[timed]) / timed.sum()
         powers = np.column_stack([_within(ranks**power, cells) for power in (1, 2, 3)])
-        sure = sure - _fitted(sure, powers)
+        confidence = confidence - _fitted(confidence, powers)
         outcome = outcome - _fitted(outcome, powers)
-    return _slope(outcome, sure, cells, trials.chose_face)
+    return _slope(outcome, confidence, cells, trials.chose_face)
 
 
 def _balance_given_choice(trials: Trials) -> tuple[np.ndarray, float]:
@@ -196,28 +239,42 @@ def _coupling(evidence: PooledEvidence, trials: Trials, variance: float) -> tupl
     correct = trials.is_face == trials.chose_face
     strength = _in_sds(_within(correct, cells)) + _in_sds(_within(_balance(evidence.plain, trials), cells))
     strength = _in_sds(strength)
-    rating_cells = _cells(cells, trials.sure)
+    rating_cells = _cells(cells, trials.rating)
     slope = _slope(evidence.local.sum(axis=1), strength, rating_cells, trials.chose_face)
 
     # The covariance over all trials is 0, so the covariance within ratings is minus that between them:
-    #   slope = -cov(sum, sure) * (the rise in strength with confidence) / var(strength within ratings),
-    # and under the congruent rule cov(sum, sure) = var(sure) * (the rise in the balance) / variance.
+    #   slope = -cov(sum, confidence) * (the rise in strength with confidence) / var(strength within ratings),
+    # and under the congruent rule cov(sum, confidence) = var(confidence) * (the rise in the balance) / variance.
     balance_rise = _confidence_effect(_balance(evidence.local, trials), trials)
-    strength_rise = _slope(strength, trials.sure, cells, trials.chose_face)
-    sure_variance = _within(trials.sure, _cells(cells, trials.is_face)).var()
-    factor = sure_variance / variance / max(_within(strength, rating_cells).var(), TINY)
-    predicted = -factor * balance_rise.effect * strength_rise.effect
-    predicted_error = factor * np.hypot(
-        balance_rise.error * strength_rise.effect, balance_rise.effect * strength_rise.error
-    )
-    return slope, Estimate(slope.effect - predicted, np.hypot(slope.error, predicted_error))
+    strength_rise = _slope(strength, trials.confidence, cells, trials.chose_face)
+    confidence_variance = _within(trials.confidence, _cells(cells, trials.is_face)).var()
+    factor = confidence_variance / variance / max(_within(strength, rating_cells).var(), TINY)
+    predicted = _product(balance_rise, strength_rise, -factor)
+    return slope, _difference(slope, predicted)
 
 
-def _covariance(evidence: PooledEvidence, trials: Trials) -> Estimate:
-    """The covariance of face and house evidence for one stimulus. It is negative if they are coded by opposition."""
-    cells = _cells(trials.is_face, trials.contrast)
+def _covariance(evidence: PooledEvidence, cells: np.ndarray) -> Estimate:
+    """The covariance of face and house evidence within cells."""
     products = _within(evidence.local[:, 0], cells) * _within(evidence.local[:, 1], cells)
     return Estimate(products.mean(), products.std() / np.sqrt(len(products)))
+
+
+def _covariance_excess(evidence: PooledEvidence, trials: Trials, expected: np.ndarray, variance: float) -> Estimate:
+    """How far face and house evidence covary above what opposition predicts. It is positive if their sum is recorded.
+
+    If the categories are coded by opposition, both readings follow the balance alone. Their covariance is then the
+    balance's variance times their two slopes on it, of which one is negative.
+
+    Args:
+        evidence: The pooled evidence.
+        trials: The behaviour.
+        expected: Each trial's balance, as `_balance_given_choice` gives it.
+        variance: The balance's variance about that.
+    """
+    observed = _covariance(evidence, _cells(trials.is_face, trials.contrast, trials.chose_face))
+    face_gain = _gain(evidence.local[:, 0], expected, trials)
+    house_gain = _gain(evidence.local[:, 1], expected, trials)
+    return _difference(observed, _product(face_gain, house_gain, variance))
 
 
 def _reliability(evidence: PooledEvidence, trials: Trials) -> Estimate:

@@ -1,7 +1,8 @@
 """Whether confidence follows the balance of the neural evidence, or only the evidence for the choice.
 
 The means of the evidence on confident trials propose a rule. Each rival explanation that we know of then gets its own
-test, and if one survives, the rule is withheld and the reason names it. docs/decoding-method.md has the reasoning.
+test, and if one survives, the rule is withheld and the reason names it. Finding no misfit is not enough, as a weak
+signal shows none. docs/decoding-method.md has the reasoning.
 """
 
 from typing import NamedTuple
@@ -19,6 +20,14 @@ MIN_PEOPLE = 5  # with fewer, trials are the unit, and the verdict speaks of the
 ALPHA = 0.025
 SUPPORT_ALPHA = 0.05  # for a test that a wrong claim would have to pass together with others
 MISFIT_ALPHA = 0.01  # for an effect that neither rule, or not the proposed one, predicts
+# A rule is named only if halfway between the rules is rejected. Its two sides share 5%, and the balance rule gets the
+# most, as its predictions lie twice as near to halfway's.
+HALFWAY_ALPHA = {"balance": 0.04, "congruent": 0.01}
+# Coding by opposition makes the congruent rule look like the balance rule. To get through, it must pass for separate
+# coding at the first level, and give a coupling that confirms the rule at the second. The second takes so much signal
+# that the covariance then usually shows the opposition.
+OPPOSITION_ALPHA = 0.1
+CONFIRMING_ALPHA = 0.01
 # A session that is judged after every trial gets many chances. Dividing the levels by this makes up for them.
 INTERIM_FACTOR = 25
 # Reliability over the coupling's standard error. Below this, the coupling would often miss a general signal that
@@ -32,23 +41,27 @@ EFFECTS = {
     "unchosen": "high minus low confidence, evidence against the choice",
     "sum": "high minus low confidence, the sum of both (0 under the balance rule)",
     "excess": "that sum, less what the congruent rule predicts",
+    "halfway_excess": "that sum, less what a rule halfway between the two predicts",
     "trend": "high minus low confidence, the growth of other power on the stimulus's channels",
     "balance_at_equal_rt": "high minus low confidence at equal RT, the balance of evidence",
     "chosen_at_equal_rt": "high minus low confidence at equal RT, evidence for the choice",
     "coupling": "within a rating, the sum's slope on the balance (0 under the balance rule)",
     "coupling_excess": "that slope, less what the congruent rule predicts",
     "covariance": "covariance of face and house evidence (negative if they oppose each other)",
+    "covariance_excess": "that covariance, less what opposition predicts",
     "reliability": "share of the pooled evidence's variance that is signal",
 }
 # These check what is in the recordings at hand, not what holds for other people, so trials are always their unit.
 OVER_TRIALS = (
     "chosen",
     "unchosen",
+    "halfway_excess",
     "balance_at_equal_rt",
     "chosen_at_equal_rt",
     "coupling",
     "coupling_excess",
     "covariance",
+    "covariance_excess",
 )
 
 
@@ -200,11 +213,19 @@ def _doubt_balance(tests: Tests, level_scale: float) -> str:
         return (
             "Power on the stimulus's channels falls with confidence, which neither rule predicts and could hide either."
         )
-    confirmed = tests["coupling_excess"].p_above < SUPPORT_ALPHA * level_scale
+    confirmed = tests["coupling_excess"].p_above < CONFIRMING_ALPHA * level_scale
     if not confirmed or tests["coupling"].p_below < MISFIT_ALPHA:
         return (
             "The means fit the balance rule, but trials with the same rating do not confirm it. The congruent rule "
             "would look the same if the response of the stimulus's channels were weaker on confident trials."
+        )
+    if tests["halfway_excess"].p_below >= HALFWAY_ALPHA["balance"] * level_scale:
+        return _MAY_BE_HALFWAY.format(rule="balance")
+    if tests["covariance_excess"].p_above >= OPPOSITION_ALPHA * level_scale:
+        return (
+            "The means fit the balance rule, but there is too little signal to show that the two kinds of evidence "
+            "are recorded apart. Channels that carry only their difference would look the same under either rule. "
+            "More trials or participants would tell."
         )
     return ""
 
@@ -214,6 +235,8 @@ def _doubt_congruent(tests: Tests, level_scale: float) -> str:
         return _FOLLOWS_RT
     if tests["excess"].over_trials.p_below < MISFIT_ALPHA:
         return _PARTLY_BOTH
+    if tests["halfway_excess"].p_above >= HALFWAY_ALPHA["congruent"] * level_scale:
+        return _MAY_BE_HALFWAY.format(rule="congruent")
     # Power that rises with confidence cannot make the coupling negative. The predicted size is only as exact as power
     # is linear in the evidence, so it is not asked for once the sign has settled the matter.
     if tests["coupling"].p_below < SUPPORT_ALPHA * level_scale:
@@ -261,6 +284,10 @@ _DOUBTS = {
 _OPPOSITION = (
     "More evidence for one category goes with less for the other on these channels. They show the balance of "
     "evidence whichever rule confidence follows."
+)
+_MAY_BE_HALFWAY = (
+    "The means fit the {rule} rule, but do not set it apart from a rule halfway between the two. More trials or "
+    "participants would tell."
 )
 _PARTLY_BOTH = "Neither rule fits these participants' trials well, but the data do not establish a mixture either."
 _FOLLOWS_RT = "At equal RT the evidence does not rise reliably with confidence, so the ratings may only follow RT."

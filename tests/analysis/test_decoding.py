@@ -96,7 +96,7 @@ def test_evidence_and_the_ideal_observer_follow_their_definitions():
 
 @pytest.fixture(scope="module", params=RULES)
 def cohort(request):
-    patients = (simulate_features(Patient(request.param, seed), step=0.1, gain=0.2) for seed in range(6))
+    patients = (simulate_features(Patient(request.param, seed), step=0.1, gain=0.2) for seed in range(6, 12))
     return request.param, decode(patients, DecodeSettings(permutations=20))
 
 

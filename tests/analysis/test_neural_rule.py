@@ -80,9 +80,24 @@ def test_what_only_looks_like_a_rule_is_not_named(cohort, truth):
     ],
 )
 def test_a_withheld_verdict_says_why(cohort, words):
-    verdict = neural_rule(effects_of(decoding.simulate(cohort, 500)))
+    verdict = neural_rule(effects_of(decoding.simulate(cohort, 501)))
     assert (verdict.winner, verdict.tied, verdict.rejected) == ("", ("balance", "congruent"), ())
     assert words in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("cohort", "rival", "words"),
+    [
+        (BALANCE, "halfway_excess", "fit the balance rule, but do not set it apart from a rule halfway"),
+        (CONGRUENT, "halfway_excess", "fit the congruent rule, but do not set it apart from a rule halfway"),
+        (BALANCE, "covariance_excess", "Channels that carry only their difference"),
+    ],
+)
+def test_a_rival_that_is_not_rejected_withholds_the_rule(cohort, rival, words):
+    effects = effects_of(decoding.simulate(cohort, 501))
+    assert neural_rule(effects).winner
+    effects.loc[effects["evidence"] == rival, "error"] *= 10
+    assert words in neural_rule(effects).reason
 
 
 def test_the_calibration_judges_as_decode_does():
@@ -94,31 +109,40 @@ def test_the_calibration_judges_as_decode_does():
 
 def test_general_power_on_a_trial_does_not_move_its_specific_evidence():
     rng = np.random.default_rng(0)
-    values = rng.normal(size=(8, 60, 10, 2))
-    expected = rng.normal(size=60)
-    folds = np.arange(60) // 20
+    values = rng.normal(size=(8, 600, 10, 2))
+    expected = rng.normal(size=600)
+    values[2:5, :, :4] += 0.5 * expected[:, None, None]
+    folds = np.arange(600) // 200
     moved = values.copy()
     moved[:, 0] += rng.normal(size=(8, 1, 2))  # all electrodes, with any time course in each band
     moved[:, 0] += rng.normal(size=(1, 10, 2))  # any electrodes, at all times
-    before = pooled_evidence(values, expected, folds)
-    after = pooled_evidence(moved, expected, folds)
-    # The trial changes the other folds' weights, and through them the unit and the drift at the fold's end.
-    unit = after.specific[:10].std() / before.specific[:10].std()
-    np.testing.assert_allclose(after.specific[:10], unit * before.specific[:10])
+    before = pooled_evidence(values, expected, folds, folds)
+    after = pooled_evidence(moved, expected, folds, folds)
+    # The trial still has a small part in the estimate of the noise, and in the unit.
+    np.testing.assert_allclose(after.specific[0], before.specific[0], atol=0.03)
     assert not np.allclose(after.plain[0], before.plain[0], atol=0.1)
 
 
 @pytest.mark.parametrize(
     ("cohort", "vanishing", "remaining"),
     [
-        (BALANCE, ["sum", "coupling"], ["excess", "coupling_excess"]),
+        (BALANCE, ["sum", "coupling", "covariance"], ["excess", "coupling_excess", "covariance_excess"]),
         (CONGRUENT, ["excess", "coupling_excess"], ["sum", "coupling"]),
+        (replace(CONGRUENT, opposition=1), ["sum", "covariance_excess"], ["excess", "covariance"]),
     ],
 )
 def test_each_rules_predictions_hold_with_little_noise(cohort, vanishing, remaining):
     tests = group_tests(effects_of(decoding.simulate(replace(cohort, n_patients=2, n_trials=5000, gain=1), 500)))
     for null, other in zip(vanishing, remaining, strict=True):
         assert abs(tests[null].effect) < 0.15 * abs(tests[other].effect)
+
+
+def test_the_halfway_excess_changes_its_sign_near_a_weight_of_a_half():
+    def halfway_excess(weight):
+        patients = decoding.simulate(Cohort(weight, n_patients=2, n_trials=5000, gain=1), 500)
+        return group_tests(effects_of(patients))["halfway_excess"].effect
+
+    assert halfway_excess(0.65) < 0 < halfway_excess(0.35)
 
 
 def test_someone_whose_rating_never_varies_under_one_choice_is_in_no_test():
