@@ -37,7 +37,7 @@ def summary(values: pd.DataFrame, ratio: GroupRatio | None) -> pd.DataFrame:
         table.loc[HIERARCHICAL] = [len(ratio.individual), ratio.m_ratio, *ratio.interval, ratio.sd]
     table["note"] = np.where(table["n"] < len(values), f"of the sample's {len(values):,}, those who have it", "")
     if "m_ratio" in table.index and len(values) > 1:
-        table.loc["m_ratio", "note"] = "mean meta-d' over mean d'"
+        table.loc["m_ratio", "note"] = "mean meta-d' over mean d', with half the usual padding"
     return table[table["n"] > 0].astype({"n": int}).rename_axis("measure").reset_index()
 
 

@@ -91,7 +91,10 @@ def _measures(result: Result) -> Iterator[str]:
             )
         yield f"Meta-d' was fitted by maximum likelihood with equal variances (Maniscalco & Lau 2012), {how}."
     if (result.group.loc[result.group["measure"] == "m_ratio", "n"] > 1).any():
-        yield "A group's M-ratio is its mean meta-d' over its mean d', with a standard error by the delta method."
+        yield (
+            "A group's M-ratio is its mean meta-d' over its mean d', with a standard error by the delta method. For "
+            "that ratio, each person's counts were padded by half as much."
+        )
     if HIERARCHICAL in measures:
         yield "The hierarchical M-ratio is the posterior median of the mean of a normal distribution over people."
     people = result.participants

@@ -30,6 +30,7 @@ from .individual.readouts import describe_readouts
 from .rating_refits import LAPSES, SLIPS
 from .sample import BELOW_CHANCE_P, MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVERSED_P
 from .sdt import hierarchy, n_choice
+from .sdt.metad import GROUP_PAD
 from .sensitivity import MIN_D_PRIME
 from .settings import Settings
 from .strategies.allowances import describe_allowances
@@ -208,6 +209,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
         "verdicts": describe_verdicts(),
         "sdt": {
             "padding": None if settings.sdt_lapse else "1/(2K) in each cell",
+            "group_padding_trials": GROUP_PAD,
             "refit_slips": SLIPS,
             "refit_lapses": LAPSES,
             "nchoice_points": n_choice.N_POINTS,

@@ -12,6 +12,7 @@ from .counts import CHANCE_P, MIN_TRIALS, obstacle
 from .sdt import meta_d_within_levels
 from .sdt.association import association, outcome_counts, rank_z
 from .sdt.measures import n_choice_d_prime
+from .sdt.metad import GROUP_PAD
 from .sdt.type1 import usable_levels
 from .sensitivity import MIN_D_PRIME
 
@@ -98,7 +99,9 @@ def sample_values(counts: np.ndarray) -> pd.DataFrame:
         values = values.assign(d_prime=fit.d_prime, criterion=fit.criterion)
         values[["meta_d", "m_ratio", "m_diff"]] = np.nan
         if _supports_meta_d(counts, fit.d_prime):
-            m_ratio = ratio_values(fit.meta_d, fit.d_prime)
+            # Meta-d' stays the field's usual estimate, so that its mean and tests can be redone from each person's.
+            lightly_padded = meta_d_within_levels(counts, pad=GROUP_PAD)
+            m_ratio = ratio_values(lightly_padded.meta_d, fit.d_prime)
             values = values.assign(meta_d=fit.meta_d, m_ratio=m_ratio, m_diff=fit.meta_d - fit.d_prime)
     return values if counts.sum() >= MIN_TRIALS else values * np.nan
 

@@ -1,6 +1,6 @@
 """How often 95% intervals cover the truth.
 
-Usage: python benchmarks/intervals.py metad|levels|hierarchical|bootstrap
+Usage: python benchmarks/intervals.py metad|levels|padding|hierarchical|bootstrap
 """
 
 import sys
@@ -23,6 +23,8 @@ from howsure.analysis.sdt import (
     rating_counts,
     simulate,
 )
+from howsure.analysis.sdt.metad import GROUP_PAD, PAD
+from howsure.analysis.sensitivity import MIN_D_PRIME
 
 
 def observer(d: float, c: float, m: float, n_ratings: int = 4) -> dict[str, float]:
@@ -63,13 +65,50 @@ def levels() -> None:
         parameters = observer(1, 0.2, 1) | {f"d_{n}": d for n, d in enumerate(d_primes, 1)}
         counts = simulate("ITGcm", parameters, np.full((2000, len(d_primes), 2), n_a_level // 2), rng)
         fit = meta_d_within_levels(counts)
+        group = meta_d_within_levels(counts, pad=GROUP_PAD)
         print(
             f"d' {d_primes}, {n_a_level} trials each: mean meta-d' over mean d' "
-            f"{fit.meta_d.mean() / fit.d_prime.mean():.2f}, coverage {covers(fit.m_ratio_interval, 1):.1%}"
+            f"{group.meta_d.mean() / group.d_prime.mean():.2f}, coverage {covers(fit.m_ratio_interval, 1):.1%}"
         )
 
 
-def hierarchical(n_groups: int = 200, m_ratio: float = 0.7) -> None:
+def padding(n_people: int = 10_000) -> None:
+    """The bias and the error of meta-d' and the M-ratio, under each way of padding the counts."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for (d_prime, m_ratio), n_trials in product(((1.3, 0.7), (1.5, 1), (2.2, 0.8)), (30, 100, 400)):
+        counts = simulate("ITGcm", observer(d_prime, 0.1, m_ratio), np.full((n_people, 1, 2), n_trials // 2), rng)
+        padded = meta_d_within_levels(counts)
+        for_group = meta_d_within_levels(counts, pad=GROUP_PAD)
+        unpadded = meta_d_within_levels(1e6 * counts)  # beside such counts, the padding is nothing
+        has_empty_cell = (counts == 0).any(axis=(1, 2, 3, 4))
+        ways = {
+            f"{PAD:g} trials": (padded.meta_d, padded.d_prime),
+            f"{GROUP_PAD:g} trial": (for_group.meta_d, for_group.d_prime),
+            "only with an empty cell": (
+                np.where(has_empty_cell, padded.meta_d, unpadded.meta_d),
+                np.where(has_empty_cell, padded.d_prime, unpadded.d_prime),
+            ),
+        }
+        for way, (meta_ds, d_primes) in ways.items():
+            errors = meta_ds - m_ratio * d_prime
+            has_ratio = d_primes >= MIN_D_PRIME
+            rows.append(
+                {
+                    "d'": d_prime,
+                    "M-ratio": m_ratio,
+                    "trials": n_trials,
+                    "padding": way,
+                    "meta-d' bias": errors.mean(),
+                    "meta-d' RMSE": np.sqrt(np.mean(errors**2)),
+                    "own ratio bias": np.mean(meta_ds[has_ratio] / d_primes[has_ratio]) - m_ratio,
+                    "group ratio bias": meta_ds.mean() / d_primes.mean() - m_ratio,
+                }
+            )
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+
+def hierarchical(n_groups: int = 600, m_ratio: float = 0.7) -> None:
     """The M-ratio has an SD of 0.2 over people, and d' a mean of 1.3 and an SD of 0.3."""
     rng = np.random.default_rng(7)
     for n_people, n_trials in ((20, 30), (20, 60), (20, 400), (100, 30), (100, 100)):
@@ -80,7 +119,7 @@ def hierarchical(n_groups: int = 200, m_ratio: float = 0.7) -> None:
             counts = np.array([simulate("ITGcm", p, n_trials // 2, rng) for p in people])
             group = group_m_ratio(counts)
             found["hierarchical"].append((group.m_ratio, *group.interval))
-            each = meta_d_within_levels(counts)
+            each = meta_d_within_levels(counts, pad=GROUP_PAD)
             values = ratio_values(each.meta_d, each.d_prime)
             found["ratio of means"].append((values.mean(), *ttest_1samp(values, 0).confidence_interval()))
         for name, rows in found.items():
@@ -103,4 +142,5 @@ def bootstrap(n_observers: int = 300) -> None:
 
 
 if __name__ == "__main__":
-    {"metad": metad, "levels": levels, "hierarchical": hierarchical, "bootstrap": bootstrap}[sys.argv[1]]()
+    parts = {part.__name__: part for part in (metad, levels, padding, hierarchical, bootstrap)}
+    parts[sys.argv[1]]()

@@ -18,6 +18,7 @@ from ..rating_refits import rating_outcomes, refit_ratings
 from ..sample import ratio_values
 from ..sdt import meta_d_within_levels
 from ..sdt.fitting import fit_model, identity, predict
+from ..sdt.metad import GROUP_PAD
 from ..sensitivity import sensitivity
 from ..settings import Settings
 from ..verdicts.checks import SCORES, person_scores
@@ -100,7 +101,7 @@ class FacePopulation:
         kinds = np.broadcast_to(rng.integers(N_KINDS, size=shape if between else shape[1:]), shape)
         which = np.arange(2)[:, None, None], kinds
         counts = _counts(self.conditions[which], n_trials, rng)
-        fit = meta_d_within_levels(counts.reshape(-1, *counts.shape[3:]))
+        fit = meta_d_within_levels(counts.reshape(-1, *counts.shape[3:]), pad=GROUP_PAD)
         meta_d = fit.meta_d.reshape(shape)
         d_prime = fit.d_prime.reshape(shape)
         sign = np.sign(self.m_ratios[1, 0] - self.m_ratios[0, 0])

@@ -20,7 +20,7 @@ from .type2 import CELLS_AT_ONCE, maximise
 PRIOR_MEAN = 0.5  # of the normal prior on the group's mean: halfway from blind ratings to ideal ones
 PRIOR_SD = 1.0  # of that prior
 PRIOR_SPREAD = 0.5  # the scale of the half-normal prior on the SD between people
-PAD = 0.5  # trials, spread over each person's cells. The usual two would pull a small table's M-ratio down
+PAD = 0.75  # trials, spread over each person's cells. More would pull small tables' M-ratio down, and less push it up
 _META_D = np.array([-6, -3.5, -2, -1.1, -0.5, 0, 0.5, 1, 1.6, 2.3, 3.2, 4.5, 6.5, 10])
 _FINE = np.linspace(-6, 10, 1601)
 _M_RATIOS = np.linspace(-3, 5, 501)

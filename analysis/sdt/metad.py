@@ -14,6 +14,9 @@ from .type2 import CELLS_AT_ONCE, LIMIT, maximise, newton
 
 Z_95 = 1.959963984540054
 PAD = 2.0  # trials, spread over all of a person's cells. With one level, that is 1/(2K) in each
+# Padding lowers meta-d', and a fit with none overestimates it. Over a group the noise averages out and the bias does
+# not, so a group's M-ratio takes the padding at which the two cancel. `benchmarks/intervals.py padding` shows it.
+GROUP_PAD = 1.0
 _NUDGE = 1e-4
 _SIGN = np.array([-1.0, 1.0])
 
@@ -71,7 +74,7 @@ def meta_d(nR_S1: ArrayLike, nR_S2: ArrayLike, s: ArrayLike = 1, response: int |
     counts = np.stack([rows[..., n_ratings - 1 :: -1], rows[..., n_ratings:]], axis=2)
     batch_shape = first.shape[:-1]
     choices = Choices.of(counts[:, None], np.broadcast_to(s, batch_shape).ravel(), min_errors_from_0=0)
-    fit = _fit(counts[:, None], choices, response)
+    fit = _fit(counts[:, None], choices, response, PAD)
     return MetaD(*(values.reshape(batch_shape + values.shape[1:])[()] for values in vars(fit).values()))
 
 
@@ -90,7 +93,7 @@ def _refuse_trials(first: np.ndarray, second: np.ndarray) -> None:
         )
 
 
-def meta_d_within_levels(counts: ArrayLike, s: ArrayLike = 1, response: int | None = None) -> MetaD:
+def meta_d_within_levels(counts: ArrayLike, s: ArrayLike = 1, response: int | None = None, pad: float = PAD) -> MetaD:
     """Fit one M-ratio over each person's levels of difficulty, each of which has its own d' and criteria.
 
     Unlike `meta_d`, it gives a person at chance a steady meta-d', so that a group's mean need not leave them out.
@@ -99,6 +102,7 @@ def meta_d_within_levels(counts: ArrayLike, s: ArrayLike = 1, response: int | No
         counts: [person, level, stimulus, response, rating], of two choices. A level that lacks a stimulus is ignored.
         s: The SD of S1's distribution over S2's, for everyone or for each person.
         response: 1 or 2 fits only the ratings of "S1" or of "S2" responses.
+        pad: The number of trials that are spread over each person's cells. Give `GROUP_PAD` for a group's M-ratio.
 
     Returns:
         Arrays over people. d' and the criterion are means over the levels, weighted by their trials, and meta-d' is
@@ -106,23 +110,23 @@ def meta_d_within_levels(counts: ArrayLike, s: ArrayLike = 1, response: int | No
     """
     counts = with_levels(counts)
     choices = Choices.of(counts, np.broadcast_to(s, len(counts)))
-    fit = _fit(counts, choices, response)
+    fit = _fit(counts, choices, response, pad)
     unknown = ~usable_levels(counts).any(axis=1)
     for values in (fit.d_prime, fit.criterion, fit.meta_d, fit.m_ratio, fit.meta_d_interval, fit.m_ratio_interval):
         values[unknown] = np.nan
     return fit
 
 
-def _fit(counts: np.ndarray, choices: Choices, response: int | None) -> MetaD:
+def _fit(counts: np.ndarray, choices: Choices, response: int | None, pad: float) -> MetaD:
     """Fit counts[table, level, stimulus, response, rating]. Each result has the tables on its first axis."""
     sides = slice(None) if response is None else slice(response - 1, response)
     defined = np.isfinite(choices.reference)
 
     def fit(at: np.ndarray) -> np.ndarray:
         own = choices.take(at)
-        found, gaps, best = maximise(own.ratings(counts[at], PAD, sides), own.d_prime.clip(-LIMIT, LIMIT))
+        found, gaps, best = maximise(own.ratings(counts[at], pad, sides), own.d_prime.clip(-LIMIT, LIMIT))
         nudged = own._replace(relative_criteria=own.relative_criteria + _NUDGE)
-        step = newton(nudged.ratings(counts[at], PAD, sides), found, gaps)
+        step = newton(nudged.ratings(counts[at], pad, sides), found, gaps)
         return np.array([found, best.score, best.variance, (step.step_d - best.step_d) / _NUDGE])
 
     results = np.full((4, len(counts)), np.nan)

@@ -10,7 +10,7 @@ from studies import groups, habits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
 from howsure.analysis.groups import compare_means
-from howsure.analysis.sample import BELOW_CHANCE, REVERSED, reasons_left_out
+from howsure.analysis.sample import BELOW_CHANCE, REVERSED, reasons_left_out, sample_values
 from howsure.model.parallel import workers
 from howsure.trials import InputError
 
@@ -59,7 +59,7 @@ def test_one_sample_stands_behind_the_headline_the_means_and_the_tests(fit):
         assert row.mean_second == pytest.approx(means.loc[measure, "estimate"])
     assert f"patient: Over 12 participants, d' is {means.loc['d_prime', 'estimate']:.2f}" in result.verdict
     assert means.loc["m_ratio", "estimate"] == pytest.approx(
-        means.loc["meta_d", "estimate"] / means.loc["d_prime", "estimate"]
+        means.loc["meta_d", "estimate"] / means.loc["d_prime", "estimate"], abs=0.02
     )
 
 
@@ -99,6 +99,16 @@ def test_swapped_keys_on_a_hard_task_are_not_taken_for_a_reversed_scale():
     reversed_scale = weak[:, :, ::-1]
     counts = np.array([*[good] * 8, swapped_keys, reversed_scale])[:, None]
     assert reasons_left_out(counts).tolist() == [*[""] * 8, BELOW_CHANCE, REVERSED]
+
+
+def test_a_groups_m_ratio_is_not_biased_by_having_few_trials():
+    rng = np.random.default_rng(0)
+    stimulus = np.arange(30) % 2
+    evidence = rng.normal(1.5 * (stimulus - 0.5), size=(6000, 30))
+    rating = np.digitize(np.abs(evidence), [0.45, 0.9, 1.35])
+    counts = np.zeros((6000, 1, 2, 2, 4))
+    np.add.at(counts, (np.arange(6000)[:, None], 0, stimulus, (evidence > 0).astype(int), rating), 1)
+    assert sample_values(counts)["m_ratio"].mean() == pytest.approx(1, abs=0.03)
 
 
 def test_a_scale_that_everyone_reversed_gives_no_group_m_ratio_and_the_advice_works(fit, tmp_path):

@@ -17,6 +17,7 @@ from howsure.analysis.planning import PlanSettings, plan_study, power, write_pla
 from howsure.analysis.sample import ratio_values
 from howsure.analysis.sdt import ModelFit, meta_d_within_levels
 from howsure.analysis.sdt.fitting import simulate
+from howsure.analysis.sdt.metad import GROUP_PAD
 from howsure.analysis.verdicts.checks import checked_comparison, person_scores
 from howsure.analysis.verdicts.models import family_verdict
 from howsure.experiment.schedule import plan_digits
@@ -137,7 +138,7 @@ def test_the_m_ratios_power_is_that_of_other_simulations_and_5_percent_with_no_d
     counts = (
         simulate("ITGcm", typical | {"m": m}, np.full((4000, 2, 2), 100), seed) for seed, m in enumerate((0.8, 1))
     )
-    fits = [meta_d_within_levels(each) for each in counts]
+    fits = [meta_d_within_levels(each, pad=GROUP_PAD) for each in counts]
     studies = [zip(fit.meta_d.reshape(-1, 10), fit.d_prime.reshape(-1, 10), strict=True) for fit in fits]
     ratios = [[ratio_values(*study) for study in condition] for condition in studies]
     assert found == pytest.approx(np.mean(ttest_rel(*ratios, axis=1).pvalue < 0.05), abs=0.08)
