@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -126,6 +127,7 @@ class Cells:
     written: pd.DataFrame
     coded: pd.DataFrame
     notes: Sequence[str] = ()
+    _codes: dict[str, pd.Series] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.text)
@@ -142,7 +144,7 @@ class Cells:
         """The names of the columns that have no role."""
         return [str(name) for name in self.whole if name not in self.names.values()]
 
-    @property
+    @cached_property
     def person(self) -> np.ndarray:
         """Each row's participant as a number from 0, in the order of their first rows."""
         return self.text["participant"].factorize()[0]
@@ -162,7 +164,9 @@ class Cells:
 
     def codes(self, role: str) -> pd.Series:
         """A role's cells in the one spelling of `code`."""
-        return relabel(self.text[role], code)
+        if role not in self._codes:
+            self._codes[role] = relabel(self.text[role], code)
+        return self._codes[role]
 
     def as_written(self, role: str) -> pd.Series:
         """A role's cells before any recoding."""

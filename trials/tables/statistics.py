@@ -67,8 +67,11 @@ def combined(*columns: np.ndarray) -> np.ndarray:
     """A number from 0 for each combination of the columns' values. The columns hold whole numbers from -1 up."""
     result = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        result = pd.factorize(result * (column.max(initial=0) + 2) + column + 1)[0]
-    return result
+        n_values = int(column.max(initial=0)) + 2
+        if int(result.max(initial=0)) * n_values >= 2**62:  # numbering them afresh is slow, so it waits until needed
+            result = pd.factorize(result)[0]
+        result = result * n_values + column + 1
+    return pd.factorize(result)[0]
 
 
 def cross_table(rows: np.ndarray, columns: np.ndarray, n_rows: int, n_columns: int) -> np.ndarray:

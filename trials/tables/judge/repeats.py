@@ -36,11 +36,12 @@ def without_repeats(cells: Cells, reading: Reading, account: Account) -> Cells:
     owner = _owners(cells, reading)
     has_time = _has_fine_time(cells)
     timed = bool(has_time.any())
-    repeats = repeated_stretches(combined(owner, answers), cells.coded["correct"].to_numpy(), has_time)
+    trial = combined(owner, answers)
+    repeats = repeated_stretches(trial, cells.coded["correct"].to_numpy(), has_time)
     if timed and not repeats.any():
-        repeats = _multiplied_rows(cells, owner, answers)
+        repeats = _multiplied_rows(cells, owner, trial)
     if repeats.any() and reading.repeats != "drop":
-        differing = _column_that_differs(cells, repeats, combined(owner, answers))
+        differing = _column_that_differs(cells, repeats, trial)
         if differing or not timed:
             raise _doubt(cells, repeats, differing)
     cells = account.drop(cells, [(_DROPPED, repeats)])
@@ -57,7 +58,7 @@ def _answers(cells: Cells) -> np.ndarray:
 def _owners(cells: Cells, reading: Reading) -> np.ndarray:
     """Levels of `by` are analysed apart, so a trial counts twice only within one of them."""
     levels = [find_column(name, cells.whole, cells.text).factorize()[0] for name in reading.by]
-    return combined(cells.person, *levels)
+    return combined(cells.person, *levels) if levels else cells.person
 
 
 def _has_fine_time(cells: Cells) -> np.ndarray:
@@ -76,22 +77,20 @@ def _described(cells: Cells) -> list[str]:
 
 def _equal_to_a_numbered_row(cells: Cells) -> np.ndarray:
     """Rows that equal an earlier one in every cell, if a column such as the trial's number tells the rest apart."""
-    none = np.zeros(len(cells), bool)
-    person = cells.person
-    counters = [name for name in _described(cells) if _may_number_trials(cells.whole[name], person)]
-    for name in counters:
-        trial = combined(person, cells.whole[name].factorize()[0])
-        later = pd.Series(trial).duplicated().to_numpy()
-        if not later.any():
-            return none
-        if not _column_that_differs(cells, later, trial):
-            return later
-    return none
+    first_person = cells.keep(cells.person == 0)  # a quick look, which spares most columns the full test
+    for name in _described(cells):
+        if first_person.whole[name].nunique() >= MIN_DISTINCT and _copies_by_number(first_person, name) is not None:
+            copies = _copies_by_number(cells, name)
+            if copies is not None:
+                return copies
+    return np.zeros(len(cells), bool)
 
 
-def _may_number_trials(column: pd.Series, person: np.ndarray) -> bool:
-    """A quick look at the first person, which spares most columns the full test."""
-    return column[person == 0].nunique() >= max(MIN_DISTINCT, (person == 0).sum() / 4)
+def _copies_by_number(cells: Cells, name: str) -> np.ndarray | None:
+    """The rows whose value of a column the person has had before. None unless they are copies in every cell."""
+    trial = combined(cells.person, cells.whole[name].factorize()[0])
+    later = np.r_[False, trial[1:] <= np.maximum.accumulate(trial)[:-1]]  # trials are numbered as they first occur
+    return None if later.any() and _column_that_differs(cells, later, trial) else later
 
 
 def _column_that_differs(cells: Cells, later: np.ndarray, trial: np.ndarray) -> str:
@@ -117,12 +116,12 @@ def repeated_stretches(trials: np.ndarray, correct: np.ndarray, has_time: np.nda
     length = TIMED_STRETCH if timed else UNTIMED_STRETCH
     if len(trials) < 2 * length:
         return np.zeros(len(trials), bool)
-    stretch = trials  # becomes a number for the stretch that starts at each trial, of twice the length at each step
+    stretch = trials.astype(np.uint64)  # becomes a hash of the stretch from each trial, twice as long at each step
     for half in 2 ** np.arange(int(np.log2(length))):
-        stretch = combined(stretch[:-half], stretch[half:])
-    starts = np.arange(len(stretch))
-    if stretch.max() == starts[-1]:
+        stretch = pd.util.hash_array(stretch[:-half]) + stretch[half:]
+    if np.diff(np.sort(stretch)).all():
         return np.zeros(len(trials), bool)
+    starts = np.arange(len(stretch))
     previous = pd.Series(starts).groupby(stretch).shift().to_numpy()
     again = starts - previous >= length  # a stretch that overlaps its twin is a pattern being tapped, and no copy
     again &= ~np.isin(stretch, stretch[starts - previous < length])
@@ -143,9 +142,8 @@ def _in_each_stretch(flags: np.ndarray, length: int) -> np.ndarray:
     return np.convolve(flags, np.ones(length), "valid")
 
 
-def _multiplied_rows(cells: Cells, owner: np.ndarray, answers: np.ndarray) -> np.ndarray:
+def _multiplied_rows(cells: Cells, owner: np.ndarray, trial: np.ndarray) -> np.ndarray:
     """The extra rows of people whose every trial occurs a multiple of two, three or more times, in whatever order."""
-    trial = combined(owner, answers)
     factor = _common_factor(trial, owner)
     if factor.max() == 1:
         return np.zeros(len(trial), bool)
