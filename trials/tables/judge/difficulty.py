@@ -26,6 +26,7 @@ _UNEVEN = 0.02  # the squared relative spread of the levels' counts, beyond chan
 # Columns that follow from the answer also go with accuracy, and must never be taken for its cause.
 _AFTER_THE_ANSWER = r"conf|rating|resp|choice|chosen|corr|feedback|reward|score|points|wager|visib|aware|slider|pupil"
 _AFTER_THE_ANSWER_WORDS = {"rt", "time", "latency", "started", "stopped", "key", "keys", "acc", "error", "bet", "pas"}
+_OF_THE_DESIGN = r"cond|level|diffic"
 _ANALYSED_APART = ("task", "protocol", "visit", "ses")
 
 
@@ -147,7 +148,7 @@ def _candidate(name: str, column: pd.Series, trials: _Trials) -> _Candidate | No
     if n_levels.median() < 2 or not (is_discrete or numeric):
         return None
     by_person = values.groupby(trials.person)
-    only_rises = numeric and (by_person.diff().dropna() >= 0).all()
+    only_rises = numeric and bool((by_person.diff().dropna() >= 0).all())
     if not is_discrete:
         if (by_person.diff().dropna() >= 0).mean() > 0.95:  # a counter or a clock, which may restart
             return None
@@ -162,7 +163,8 @@ def _candidate(name: str, column: pd.Series, trials: _Trials) -> _Candidate | No
     is_copy = any(effect_of(levels, ranks, trials.person).share > 0.85 for ranks in trials.answers)
     if is_copy or not _levels_share_stimuli(levels, trials):
         return None
-    is_factor = is_discrete and _is_balanced(levels, trials.person)
+    is_planned = only_rises or bool(re.search(_OF_THE_DESIGN, key(name)))
+    is_factor = is_discrete and (is_planned or _is_balanced(levels, trials.person))
     return _Candidate(name, levels, effect, is_factor, numeric and _is_staircase(values, trials))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import Account, Cells, find_column, listed
+from ..cells import Account, Cells, find_column, listed, numbers_in
 from ..columns import key
 from ..reading import Reading
 from ..statistics import combined
@@ -19,6 +19,7 @@ TIMED_STRETCH = 8  # trials. Equal RTs make so short a stretch certain. Both len
 UNTIMED_STRETCH = 32
 MIN_ERRORS = 3  # in an untimed stretch, since somebody who is always right can give the same answers twice
 MIN_DISTINCT = 30  # trials of a person, to conclude anything from how often each occurs
+MIN_COPIES = 20
 _ROW_NUMBERS = ("", "index", "x", "row", "unnamed0")  # keys of the columns that programs add on saving
 _DROPPED = "that repeat earlier trials"
 
@@ -81,7 +82,9 @@ def _equal_to_a_numbered_row(cells: Cells) -> np.ndarray:
     for name in _described(cells):
         if first_person.whole[name].nunique() >= MIN_DISTINCT and _copies_by_number(first_person, name) is not None:
             copies = _copies_by_number(cells, name)
-            if copies is not None:
+            # A few equal RTs may fall on equal answers by chance, whereas a counter never gives one value twice.
+            counts_up = numbers_in(first_person.whole[name].drop_duplicates()).is_monotonic_increasing
+            if copies is not None and (counts_up or copies.sum() >= MIN_COPIES):
                 return copies
     return np.zeros(len(cells), bool)
 

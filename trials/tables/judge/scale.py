@@ -20,6 +20,7 @@ from ..statistics import CLEAR_Z, centred, shares_below, trend_by_person
 
 REVERSED_Z = -2.33  # random ratings pass this once in 100 tables
 MAX_CODES = 4  # values at the ends that may be taken for codes, unless they are rare slips
+MAX_MISSED = 0.35  # of the trials. A commoner value next to the others is a rating
 NEIGHBOUR_SHARE = 0.1  # of the trials: an end is compared with the next ratings up to so many
 BEYOND = 0.25  # a real end's accuracy lies this much further from the mean than theirs
 
@@ -80,6 +81,8 @@ def _codes(cells: Cells, values: np.ndarray, correct: np.ndarray, ratings_of_mis
     adjusted = centred(correct.astype(float), cells.person) + correct.mean()
     points = _Points(used, counts, np.bincount(at, adjusted) / counts, np.bincount(at, ~correct))
     far = _far_from_the_rest(points)
+    if len(used) <= MAX_DISCRETE:
+        far &= ~_are_usual_points(used)
     if _is_another_scale(cells, values, used[far]):
         far[:] = False
     slips = far | _fractions_among_whole_numbers(points)
@@ -103,7 +106,7 @@ def _far_from_the_rest(points: _Points) -> np.ndarray:
     values = points.values
     far = np.zeros(len(values), bool)
     low, high = 0, len(values)  # the rest is values[low:high]
-    while high - low > 2 and not 1 <= values[low] < values[high - 1] <= USUAL_RATINGS:
+    while high - low > 2:
         cut = low + 1 + int(np.argmax(np.diff(values[low:high])))
         below, above = slice(low, cut), slice(cut, high)
         outer, rest = (below, above) if points.counts[below].sum() < points.counts[above].sum() else (above, below)
@@ -115,6 +118,15 @@ def _far_from_the_rest(points: _Points) -> np.ndarray:
         far[outer] = True
         low, high = rest.start, rest.stop
     return far
+
+
+def _are_usual_points(values: np.ndarray) -> np.ndarray:
+    """Mark the values that no program would use for a miss, even if one person skips the points beside them.
+
+    These are the numbers above 0 and up to 4, and the round percentages.
+    """
+    percentages = (values <= 100) & (values % 5 == 0) & ((values >= 20).sum() > 2)
+    return (values > 0) & ((values <= USUAL_RATINGS) | percentages)
 
 
 def _is_another_scale(cells: Cells, values: np.ndarray, far: np.ndarray) -> bool:
@@ -183,7 +195,7 @@ def _prior_log_odds(inward: _Points, ratings_of_misses: Collection[float]) -> fl
             return CERTAIN
         return UNLIKELY if n_own > 0.02 * n_trials else -CERTAIN
 
-    if value in range(1, USUAL_RATINGS + 1) and set(rest) <= set(range(1, USUAL_RATINGS + 1)):
+    if _are_usual_points(inward.values)[0] or n_own > MAX_MISSED * n_trials:
         return UNLIKELY
     steps = gap / np.abs(np.diff(rest)).min()
     is_slip = n_own < max(2, 0.005 * n_trials) and 20 * n_own <= inward.counts[1]
