@@ -8,24 +8,23 @@ from typer import Argument, BadParameter, Option
 from .options import (
     BadChannels,
     Bands,
-    Columns,
     Events,
     Jobs,
     Reference,
     Scheduler,
-    Selection,
     Window,
-    parse_columns,
     parse_list,
-    parse_selection,
 )
+from .table_options import with_table_options
 
 if TYPE_CHECKING:
     from ..analysis.neural import Decoded, DecodeSettings
+    from ..trials.tables import Reading
 
 KeptChannels = Annotated[str | None, Option(metavar="NAMES", help="Channels to decode that would be left out.")]
 
 
+@with_table_options
 def decode(
     recordings: Annotated[
         list[Path], Argument(metavar="RECORDING", help="XDF, raw or epochs files, folders of them, or BIDS data sets.")
@@ -52,13 +51,11 @@ def decode(
     electrodes: Annotated[Path | None, Option(metavar="TABLE", help="Their names, with x, y, z or lobe.")] = None,
     participant: Annotated[str | None, Option(metavar="ID", help="Whose all these recordings are.")] = None,
     task: Annotated[str | None, Option(metavar="NAME", help="Of a BIDS data set with several.")] = None,
-    column: Columns = None,
-    select: Selection = None,
-    choices: Annotated[str | None, Option(metavar="A,B", help="The table's two stimuli.")] = None,
-    ratings: Annotated[str | None, Option(metavar="LIST", help="From least to most sure.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Of the permutations.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    *,
+    reading: "Reading",
 ) -> None:
     """Decode stimulus, decision and confidence from EEG or ECoG, and test which rule confidence follows."""
     from ..analysis import neural
@@ -83,10 +80,7 @@ def decode(
         electrodes=electrodes,
     )
     LAYOUT.prepare(out)
-    reading = {"select": parse_selection(select), "choices": parse_list(choices), "ratings": parse_list(ratings)}
-    data = neural.read_recordings(
-        recordings, trials or (), settings, participant, parse_columns(column), task=task, **reading
-    )
+    data = neural.read_recordings(recordings, trials or (), settings, participant, task=task, reading=reading)
     with workers(jobs, scheduler):
         result = neural.decode(data, settings)
     print_decoded(result)

@@ -31,8 +31,6 @@ EnsembleFolder = Annotated[
     Path | None, Option(metavar="DIR", help="Weights from `rtnet train`, in place of the shipped ones.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seed of the RTNet simulation, bootstrap and folds.")]
-Columns = Annotated[list[str] | None, Option(metavar="ROLE=NAME", help="A file's name for a column, or none.")]
-Selection = Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")]
 Jobs = Annotated[int | None, Option(min=1, max=4096, metavar="N", help="Cores to use.  [default: all]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Of a Dask cluster, to use in their place.")]
 
@@ -63,15 +61,3 @@ def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:
     if not (name.strip() and value):
         raise BadParameter(f"give {form}.", param_hint=option)
     return name.strip(), value
-
-
-def parse_columns(texts: list[str] | None) -> dict[str, str]:
-    pairs = (parse_pair(text, "--column", "ROLE=NAME, such as confidence=Conf") for text in texts or [])
-    return {role.lower(): name for role, name in pairs}
-
-
-def parse_selection(texts: list[str] | None) -> dict[str, list[str]]:
-    selected: dict[str, list[str]] = {}
-    for name, value in (parse_pair(text, "--select", "COLUMN=VALUE, such as Task=memory") for text in texts or []):
-        selected.setdefault(name, []).append(value)
-    return selected

@@ -80,7 +80,9 @@ def _inside(folder: Path) -> list[Path]:
     # Our own results are tables too. They count only where there is nothing else.
     result_folders = {parent for parent in {file.parent for file in files} if _holds_results(parent)}
     data = [file for file in files if file.parent not in result_folders]
-    tables = _tables_of_one_kind(data) or _tables_of_one_kind(files)
+    written = {parent / name for parent in result_folders for name in _result_files(parent)}
+    beside_results = [file for file in files if file not in written]  # as after `fit . --out .`
+    tables = _tables_of_one_kind(data) or _tables_of_one_kind(beside_results) or _tables_of_one_kind(files)
     if not tables:
         raise InputError(f"{folder} holds no journal (*.jsonl), recording (*.xdf) or table. Name the files themselves.")
     return tables
@@ -94,6 +96,14 @@ def _is_visible(file: Path, folder: Path) -> bool:
 
 def _holds_results(folder: Path) -> bool:
     return (folder / _RESULT).exists() or (folder / WORKSPACE).exists()
+
+
+def _result_files(folder: Path) -> list[str]:
+    """The files that a folder's result.json says were written with it."""
+    try:
+        return [str(name) for name in json.loads((folder / _RESULT).read_bytes())["files"]]
+    except (OSError, ValueError, KeyError, TypeError):  # it may be another program's
+        return []
 
 
 def _tables_of_one_kind(files: list[Path]) -> list[Path]:

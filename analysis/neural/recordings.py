@@ -14,9 +14,10 @@ from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
 from ...trials.sources import describe_file, find_files
-from ...trials.tables import Reading, find_column
+from ...trials.tables import find_column
 from ...trials.tables.events import Events
 from ...trials.tables.loading import bids_entities
+from ...trials.tables.saved_reading import reading_of
 from .blackrock import events_file
 from .channels import is_scalp
 from .electrodes import with_file
@@ -56,7 +57,7 @@ def read_recordings(
         One recording for each participant, which `decode` takes.
     """
     settings = settings or DecodeSettings()
-    reading = Reading(columns or {}, **options)
+    reading = reading_of(columns=columns, **options)
     files = find_recordings(paths, reading.task)
     tables = [file for path in trials for file in find_files([path])]
     if len(tables) not in (0, 1, len(files)):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howsure.analysis import read_dataset, read_trials
+from howsure.analysis import Settings, analyse, read_dataset, read_trials, write_result
 from howsure.trials import InputError
 from howsure.trials.tables.ratings import quantile_bins
 
@@ -100,6 +100,7 @@ PLAIN = {
     "codes for misses and false alarms": lambda t: t.assign(
         correct=correct(t), response=t.response + 2 * (1 - correct(t))
     ),
+    "a word for an error": lambda t: t.assign(response=t.response.astype(str).where(correct(t) == 1, "Wrong")),
     "timeouts scored as errors": lambda t: pd.concat(
         [t.assign(correct=correct(t)), t[:30].assign(correct=0, rt=0)]
     ).drop(columns="response"),
@@ -174,6 +175,12 @@ def test_files_are_coded_together_and_a_fault_names_its_file(clean, save):
     paths[2].write_text(paths[2].read_text() + "1,1,1,soon,2\n")
     with pytest.raises(InputError, match=r"p3\.csv, line 202: rt is 'soon'"):
         read_trials(paths)
+
+
+def test_a_folder_that_also_holds_its_results_gives_only_the_data(clean, save):
+    folder = save(clean).parent
+    write_result(analyse(read_dataset(folder), Settings(("none",))), folder)
+    same(read_trials(folder), clean)
 
 
 def test_every_dropped_row_is_counted_once(clean, save):

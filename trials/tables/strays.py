@@ -15,6 +15,8 @@ from .judge.lost_errors import MAX_KEPT_SHARE, MIN_LOST
 
 STRAY_SHARE = 0.02  # of the trials. With two options, a rarer response is a wrong key
 _MISS_WORDS = r"time(d)?out|no(resp(onse)?|answer|key)|miss(ed|ing)|too(slow|late)|nr"
+WRONG = "wrong"  # as a response, it marks an error whose option is not written
+_ERROR_WORDS = (WRONG, "error", "incorrect")
 _DROPPED = "whose stimulus or response is not among the choices"
 
 
@@ -43,9 +45,14 @@ def without_strays(cells: Cells, labels: Sequence[str], declared: bool, account:
         n_options = given.nunique() - len(misses) - len(rare)
         wrong_keys = rare if n_options in (2, len(labels)) and shares[rare].sum() < 5 * STRAY_SHARE else []
         return account.drop(cells, [(_DROPPED, given.isin([*misses, *wrong_keys]))])
-    if _are_the_only_errors(cells, given, given.isin(shares.index)):
-        _refuse_codes_for_errors(cells, given, shares.index.tolist())
-        return account.drop(cells, [(_DROPPED, given.isin(misses))])
+    errors = [label for label in shares.index if label in _ERROR_WORDS]
+    if not errors and _are_the_only_errors(cells, given, given.isin(shares.index)):
+        errors = _codes_for_errors(cells, given, shares.index.tolist())
+    shares = shares.drop(errors)
+    rare = [label for label in rare if label not in errors]
+    if errors and len(labels) == 2 and "stimulus" in cells.text:
+        other_option = cells.codes("stimulus").map(dict(zip(labels, labels[::-1], strict=True)))
+        cells = cells.with_role("response", given.mask(given.isin(errors), other_option))
 
     if len(labels) == 2:
         answers = []
@@ -118,41 +125,28 @@ def _are_the_only_errors(cells: Cells, given: pd.Series, off_list: pd.Series) ->
     return off_list.sum() >= max(MIN_LOST, n_other_errors / MAX_KEPT_SHARE)
 
 
-def _refuse_codes_for_errors(cells: Cells, given: pd.Series, codes: list[str]) -> None:
-    """Codes for hits, misses and false alarms each go with one stimulus, as a code for no response would not.
+def _codes_for_errors(cells: Cells, given: pd.Series, codes: list[str]) -> list[str]:
+    """Tell codes for errors from codes for no response, where no error has a stimulus's code.
 
-    With those and a column for correctness, the responses are certain. Otherwise the user is asked.
+    Codes for misses and false alarms each go with one stimulus, as a code for no response would not. With those and a
+    column for correctness, the errors are certain. Otherwise the user is asked.
     """
     n_stimuli = cells.codes("stimulus").groupby(given).nunique()
-    misses = [label for label in codes if _looks_like_a_code(label) and n_stimuli[label] > 1]
-    if misses == codes:  # then that is the code in doubt
-        misses = []
-    errors = in_order(set(codes) - set(misses))
-    if "correct" in cells.text and not misses and len(codes) > 1 and (n_stimuli[codes] == 1).all():
-        return
-    if "correct" in cells.text and misses:
-        rows = given.isin(misses)
-        blanked = Remedy("If it means no response", recode=cells.blanking("response", rows))
-        cells.refuse("response", rows, "That names no stimulus.", blanked, _by_correctness("If it is a wrong answer"))
-    case = f"If {' or '.join(errors)} means a wrong answer"
-    if "correct" in cells.text:
-        as_errors = _by_correctness(case)
-    else:
-        scores = pd.Series("", given.index).mask(given.isin(errors), "0").mask(given == cells.codes("stimulus"), "1")
-        as_errors = Remedy(
-            f"{case}, and {' or '.join(misses)} no response" if misses else case,
-            columns={"correct": cells.names["response"], "response": NONE},
-            recode={"correct": cells.recoding("response", scores)["response"]},
-        )
+    errors = [label for label in codes if n_stimuli[label] == 1]
+    if len(errors) > 1 and "correct" in cells.text:
+        return errors
+    if len(errors) < 2:
+        errors = codes[:1]  # the commonest
     rows = given.isin(codes)
+    meanings = pd.Series("", given.index).mask(given.isin(errors), WRONG)[rows]
+    case = f"If {' or '.join(in_order(errors))} means a wrong answer"
+    if len(errors) < len(codes):
+        case += f", and {' or '.join(in_order(set(codes) - set(errors)))} no response"
     cells.refuse(
         "response",
         rows,
         "That names no stimulus, and without those rows there would be hardly any errors.",
-        as_errors,
+        Remedy(case, recode=cells.recoding("response", meanings)),
         Remedy("If it means no response", recode=cells.blanking("response", rows)),
     )
-
-
-def _by_correctness(case: str) -> Remedy:
-    return Remedy(case, columns={"response": NONE})
+    return errors

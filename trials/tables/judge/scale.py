@@ -18,7 +18,9 @@ from ..reading import BELOW_CHANCE, SURER_OF_ERRORS, Reading
 from ..signed import midpoint_remedy
 from ..statistics import CLEAR_Z, centred, shares_below, trend_by_person
 
-REVERSED_Z = -2.33  # random ratings pass this once in 100 tables
+REVERSED_Z = -2.33  # random ratings pass this in 1 table of 100
+SMALL_TABLE = 600  # trials. In fewer, even a reversed scale may stay short of that
+SMALL_TABLE_Z = -1.64  # 5 of 100
 MAX_CODES = 4  # values at the ends that may be taken for codes, unless they are rare slips
 MAX_MISSED = 0.35  # of the trials. A commoner value next to the others is a rating
 NEIGHBOUR_SHARE = 0.1  # of the trials: an end is compared with the next ratings up to so many
@@ -60,7 +62,8 @@ def refuse_false_ratings(cells: Cells, reading: Reading, ratings_of_misses: Coll
         _refuse_two_sure_ends(cells, values, correct)
     z, by_person = trend_by_person(values, correct, cells.person)
     most_people = (by_person < 0).sum() > (by_person > 0).sum()
-    if most_people and (z < REVERSED_Z or (z < 0 and _is_slow_when_sure(cells, values))):
+    limit = SMALL_TABLE_Z if len(cells) < SMALL_TABLE else REVERSED_Z
+    if most_people and (z < limit or (z < 0 and _is_slow_when_sure(cells, values))):
         raise _reversed(cells, values, correct, reading)
 
 
@@ -123,10 +126,11 @@ def _far_from_the_rest(points: _Points) -> np.ndarray:
 def _are_usual_points(values: np.ndarray) -> np.ndarray:
     """Mark the values that no program would use for a miss, even if one person skips the points beside them.
 
-    These are the numbers above 0 and up to 4, and the round percentages.
+    These are 1 to 4 among whole numbers, probabilities, and round percentages.
     """
+    highest = USUAL_RATINGS if (values % 1 == 0).mean() > 0.6 else 1
     percentages = (values <= 100) & (values % 5 == 0) & ((values >= 20).sum() > 2)
-    return (values > 0) & ((values <= USUAL_RATINGS) | percentages)
+    return (values > 0) & ((values <= highest) | percentages)
 
 
 def _is_another_scale(cells: Cells, values: np.ndarray, far: np.ndarray) -> bool:
