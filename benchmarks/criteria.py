@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from howsure.analysis import Settings, read_dataset
-from howsure.analysis.counts import counts_of
-from howsure.analysis.exclusions import exclude, load_rules
-from howsure.analysis.strategies.criteria import RatingModel
-from howsure.analysis.strategies.fitting import Fitter, GroupModel
+from howsure.analysis.inputs.counts import counts_of
+from howsure.analysis.inputs.exclusions import exclude, load_rules
+from howsure.analysis.rtnet.criteria import RatingModel
+from howsure.analysis.rtnet.fitting import Fitter, GroupModel
 
 
 def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:

@@ -19,11 +19,12 @@ from studies.tables import Lab, clean_lab, damaged_lab
 from tqdm import tqdm
 
 from howsure.analysis import read_dataset
-from howsure.analysis.counts import Tally
+from howsure.analysis.inputs.counts import Tally
 from howsure.analysis.sdt.association import association
 from howsure.analysis.sdt.measures import n_choice_d_prime
-from howsure.analysis.sensitivity import sensitivity
+from howsure.analysis.sdt.sensitivity import sensitivity
 from howsure.cli.table_options import with_table_options
+from howsure.core.advice import spelt_as_flags
 from howsure.trials import InputError
 from howsure.trials.dataset import Dataset
 from howsure.trials.tables import Reading
@@ -50,7 +51,8 @@ def read_with_flags(path: Path, flags: list[str]) -> Dataset:
     def read(by: Annotated[list[str] | None, typer.Option()] = None, *, reading: Reading) -> None:
         found.append(read_dataset(path, reading=reading, by=by))
 
-    app(flags, standalone_mode=False)
+    with spelt_as_flags():
+        app(flags, standalone_mode=False)
     return found[0]
 
 

@@ -13,11 +13,11 @@ from human_data import human_file
 from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.comparison import compare
-from howsure.analysis.exclusions import exclude, load_rules
 from howsure.analysis.individual.fitting import fit_individuals
 from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
+from howsure.analysis.inputs.exclusions import exclude, load_rules
+from howsure.analysis.stats.comparison import compare
 from howsure.model import Ensemble, Grid, cached_bank
 
 MODELS = [f"individual:{name}" for name in ("Top2Diff", "PE", "Softmax", "BCH", "ProbTop2Diff", "Entropy")]

@@ -26,10 +26,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from howsure.analysis import output
-from howsure.analysis.folder import Layout
 from howsure.analysis.neural import result as decoding
 from howsure.analysis.planning import result as planning
+from howsure.analysis.report import output
+from howsure.analysis.report.folder import Layout
 from howsure.core import replacing
 from howsure.trials import InputError, read_journal
 from howsure.trials.bids import write_bids

@@ -12,7 +12,6 @@ from observers import draw_parameters
 from scipy.stats import ttest_1samp
 from tqdm import tqdm
 
-from howsure.analysis.sample import ratio_values
 from howsure.analysis.sdt import (
     group_m_ratio,
     intervals,
@@ -24,7 +23,8 @@ from howsure.analysis.sdt import (
     simulate,
 )
 from howsure.analysis.sdt.metad import GROUP_PAD, PAD
-from howsure.analysis.sensitivity import MIN_D_PRIME
+from howsure.analysis.sdt.sensitivity import MIN_D_PRIME
+from howsure.analysis.stats.sample import ratio_values
 
 
 def observer(d: float, c: float, m: float, n_ratings: int = 4) -> dict[str, float]:

@@ -14,8 +14,8 @@ from observers import draw_parameters
 from tqdm import tqdm
 
 from howsure.analysis import Settings, fit_model, read_dataset
-from howsure.analysis.counts import Tally, obstacle
-from howsure.analysis.families import fit_ratings
+from howsure.analysis.families.fits import fit_ratings
+from howsure.analysis.inputs.counts import Tally, obstacle
 from howsure.analysis.sdt import model_names, simulate
 from howsure.analysis.sdt.n_choice import by_outcome, n_choice_model
 from howsure.analysis.sdt.search import search, starts

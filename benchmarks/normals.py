@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from howsure.analysis.counts import counts_of
-from howsure.analysis.settings import LAPSE
-from howsure.analysis.strategies.criteria import RatingModel, cell_of
-from howsure.analysis.strategies.matching import Conditions, Match, Matcher
-from howsure.analysis.strategies.posterior import normal_log_densities
+from howsure.analysis.inputs.counts import counts_of
+from howsure.analysis.inputs.settings import LAPSE
+from howsure.analysis.rtnet.criteria import RatingModel, cell_of
+from howsure.analysis.rtnet.matching import Conditions, Match, Matcher
+from howsure.analysis.rtnet.posterior import normal_log_densities
 from howsure.analysis.strategies.rules import STRATEGIES, Options, Readout
 from howsure.model import SUMMED, Bank, Ensemble, Grid, cached_bank
 from howsure.model.bank import instance_turns

@@ -20,7 +20,7 @@ from human_data import human_file
 from normals import fit_all
 
 from howsure.analysis import read_dataset
-from howsure.analysis.exclusions import exclude, load_rules
+from howsure.analysis.inputs.exclusions import exclude, load_rules
 from howsure.model import Bank, Ensemble, Grid, cached_bank, on_device, recipe_for
 from howsure.model.bank import instance_turns
 from howsure.model.gpu import device_named

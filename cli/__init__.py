@@ -3,9 +3,13 @@
 import io
 import platform
 import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..core.advice import spelt_as_flags
+from ..core.plugins import load_plugins
 from . import rtnet
 from .check import check
 from .decode import decode, patients
@@ -32,12 +36,23 @@ for command in (demo, plan, template, check, run, live, fit, export, decode, pat
 app.add_typer(rtnet.app, name="rtnet")
 
 
+@app.callback()
+def before_any_command(
+    plugin: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Load a Python file that adds a task, a model or the like."),
+    ] = None,
+) -> None:
+    load_plugins(plugin or ())
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe should see each line at once, and an ID that the console cannot spell must not end a session.
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     try:
-        app(prog_name="howsure")
+        with spelt_as_flags():
+            app(prog_name="howsure")
     except Exception as error:
         message = _explain(error)
         if message is None:

@@ -20,12 +20,13 @@ def check(
     wait: Annotated[float, Option(min=0, metavar="S", help="Seconds to wait for each key, or a recorder.")] = 15,
 ) -> None:
     """Try the screen, keys, disk and LSL, and say how to mend what fails."""
+    from ..core.errors import InputError
     from ..experiment import NoPictures, checks
     from ..experiment.checks import Check
     from ..experiment.plans import prepare_images
     from ..experiment.tasks import DigitTask, FaceTask
     from ..stimuli import DRAWN
-    from ..trials import FaceProtocol, Group, InputError, load_protocol, load_rig
+    from ..trials import FaceProtocol, Group, load_protocol, load_rig
 
     protocol, room = load_protocol(task), load_rig(rig)
 

@@ -23,11 +23,12 @@ def demo(
 ) -> None:
     """Run a simulated participant, with a live fit and a report."""
     from ..analysis import Settings
-    from ..analysis.output import prepare_folder
-    from ..analysis.strategies.fitting import Fitter
+    from ..analysis.report.output import prepare_folder
+    from ..analysis.rtnet.fitting import Fitter
+    from ..core.errors import InputError
     from ..experiment import Booking, Runner, Stopped, new_plan
     from ..stimuli import DRAWN
-    from ..trials import FaceProtocol, InputError, Journal, journal_path, load_protocol, load_rig, lsl, streams
+    from ..trials import FaceProtocol, Journal, journal_path, load_protocol, load_rig, lsl, streams
     from .sessions import simulated_answers, with_observer
 
     protocol, rig = load_protocol(task), load_rig()

@@ -22,7 +22,7 @@ def export(
     task: OneTask = None,
 ) -> None:
     """Write sessions as CSV, BIDS or Confidence Database files."""
-    from ..trials import InputError
+    from ..core.errors import InputError
     from ..trials.bids import write_bids
     from ..trials.export import write_confdb, write_csv
     from ..trials.sources import find_files, holds_sessions, read_sessions

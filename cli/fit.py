@@ -68,7 +68,7 @@ def fit(
 ) -> None:
     """Measure metacognition, fit the confidence models, and write tables and a report."""
     from ..analysis import Settings, analyse, read_dataset, write_result
-    from ..analysis.output import prepare_folder
+    from ..analysis.report.output import prepare_folder
     from ..model import on_device
     from ..model.parallel import workers
     from ..trials.tables import saved_reading

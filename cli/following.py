@@ -10,8 +10,9 @@ from ..analysis.live import Monitor, Status
 from ..analysis.live.board import Board, State
 from ..analysis.live.page import Page
 from ..analysis.live.saving import Destination, stream_input
+from ..core.errors import InputError
 from ..core.interrupts import StopRequest
-from ..trials import Header, InputError, Session
+from ..trials import Header, Session
 from ..trials.dataset import session_dataset
 from ..trials.receiver import Offer, Receiver, find_sessions
 from ..trials.sources import Source

@@ -56,10 +56,11 @@ def live(
     from ..analysis import Settings
     from ..analysis.live.page import Page
     from ..analysis.live.saving import Destination
-    from ..analysis.output import LAYOUT
+    from ..analysis.report.output import LAYOUT
+    from ..core.errors import InputError
     from ..core.interrupts import StopRequest
     from ..model.parallel import one_blas_thread
-    from ..trials import InputError, load_rig, lsl
+    from ..trials import load_rig, lsl
     from .following import Follower
 
     settings = Settings(parse_models(models), None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)

@@ -11,9 +11,9 @@ from ..analysis.live.saving import Destination
 from ..analysis.neural import DecodeSettings, decode, write_decoded
 from ..analysis.neural.live import LiveDecoder, Panel
 from ..analysis.neural.result import LAYOUT
+from ..core.errors import InputError
 from ..core.interrupts import StopRequest
 from ..model.parallel import MAX_THREADS, cores, workers
-from ..trials import InputError
 from .decode import print_decoded
 
 

@@ -33,9 +33,10 @@ def plan(
     """Simulate studies, to choose the numbers of participants and trials. It resumes after an interruption."""
     from ..analysis.planning import PlanSettings, plan_study, write_plan
     from ..analysis.planning.result import LAYOUT
+    from ..core.errors import InputError
     from ..experiment.schedule import plan_digits
     from ..model.parallel import workers
-    from ..trials import DigitProtocol, InputError, load_protocol
+    from ..trials import DigitProtocol, load_protocol
 
     settings = PlanSettings(
         *(_numbers(trials, "--trials"), _numbers(participants, "--participants"), people, power, parse_models(models)),

@@ -81,10 +81,11 @@ def simulate(
     """Have each instance do an experiment. Run it again to go on after an interruption."""
     import shutil
 
+    from ..core.errors import InputError
     from ..core.writing import write_file
     from ..model import Ensemble
     from ..model.experiment import Design, simulate_experiment
-    from ..trials import DIFFICULTIES, InputError
+    from ..trials import DIFFICULTIES
     from ..trials.export import csv_bytes
 
     try:

@@ -35,9 +35,10 @@ def run(
     pace: Annotated[float, Option(min=0, max=60, metavar="S", help="Seconds a trial, with --no-window.")] = 0,
 ) -> None:
     """Run one session. P pauses it and Escape ends it; every finished trial is kept."""
+    from ..core.errors import InputError
     from ..experiment import Booking, NoWindow, Person, Runner, Stopped
     from ..experiment.runner import Verdict
-    from ..trials import TASKS, InputError, Journal, journal_path, load_protocol, load_rig, lsl
+    from ..trials import TASKS, Journal, journal_path, load_protocol, load_rig, lsl
     from .sessions import WAITING_FOR_RECORDER, open_plan, simulated_answers, with_observer, with_progress
 
     if (no_window or strategy or eeg) and not simulate:

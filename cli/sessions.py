@@ -7,10 +7,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..core.errors import InputError
 from ..experiment import Booking, FastForward, NoPictures, NoWindow, Plan, Runner, Script, new_plan, resumed_plan
 from ..experiment.responders import Observer
 from ..stimuli import DRAWN
-from ..trials import FaceProtocol, InputError, Journal, Levels, Pause, Protocol, Record
+from ..trials import FaceProtocol, Journal, Levels, Pause, Protocol, Record
 
 WAITING_FOR_RECORDER = (
     "Waiting for a recorder, as the rig file requires. "
@@ -54,9 +55,9 @@ def with_observer(plan: Plan, strategy: str | None, eeg: bool = False) -> tuple[
             raise InputError("--strategy is for the digit task, or for a patient with --eeg. Leave it out.")
         observer = FaceObserver(header.seed, n_ratings)
     else:
+        from ..analysis.inputs.settings import strategy_named
         from ..analysis.observers.digits import DigitObserver
         from ..analysis.observers.traits import Traits
-        from ..analysis.settings import strategy_named
 
         traits = Traits(strategy_named(strategy or earlier or Traits.strategy))
         observer = DigitObserver(traits.rating(n_ratings), plan.trials, header.seed)

@@ -14,8 +14,8 @@ from rich.text import Text
 from ..analysis import Result
 from ..analysis.live import Status
 from ..analysis.live.alerts import alerts
-from ..analysis.templates import interval
-from ..trials.tables.cells import listed
+from ..analysis.report.templates import interval
+from ..core.labels import listed
 
 MAX_LINES = 20
 

@@ -1,15 +1,51 @@
-"""Errors that offer remedies, each as options that can be pasted onto the command as they stand."""
+"""Errors that offer remedies, each as options that can be pasted onto the command or into the call as they stand."""
 
 import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from .errors import InputError
 
 _FLAG_NAMES = {"columns": "column"}
-_REPEATED = ("by", "accept")  # these take one value at a time, and other lists are joined by commas
+_REPEATED = ("by", "accept", "pool")  # these take one value at a time, and other lists are joined by commas
+
+
+_as_flags = False
+
+
+@contextmanager
+def spelt_as_flags(as_flags: bool = True) -> Iterator[None]:
+    """Within this block, messages name settings as the command line does. Elsewhere they are Python's keywords."""
+    global _as_flags
+    before = _as_flags
+    _as_flags = as_flags
+    try:
+        yield
+    finally:
+        _as_flags = before
+
+
+def option(name: str, value: Any = None) -> str:
+    """Spell a setting for a message, in the way that its reader gives it.
+
+    Args:
+        name: The setting's name in Python.
+        value: Its value in Python, or None for the name alone.
+
+    Returns:
+        For `option("rt_unit", "ms")`, `--rt-unit ms` on the command line and `rt_unit='ms'` in Python.
+    """
+    if not _as_flags:
+        return name if value is None else f"{name}={value!r}"
+    if name == "paired" and value is False:
+        return "--unpaired"
+    flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
+    if value is None or value is True:
+        return flag
+    return " ".join(f"{flag} {quoted(text)}" for text in _flag_values(name, value))
 
 
 class Remedy:
@@ -25,14 +61,10 @@ class Remedy:
         self.options = options
 
     @property
-    def flags(self) -> str:
-        """The options for the command line, such as `--ratings 4,3,2,1`."""
-        words = []
-        for name, setting in self.options.items():
-            flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
-            for value in _flag_values(name, setting):
-                words += [flag, quoted(value)]
-        return " ".join(words)
+    def text(self) -> str:
+        """The options as their reader would type them, such as `--ratings 4,3,2,1`."""
+        separator = " " if _as_flags else ", "
+        return separator.join(option(name, value) for name, value in self.options.items())
 
 
 class Doubt(InputError):
@@ -42,7 +74,7 @@ class Doubt(InputError):
         lines = [cause]
         for remedy in remedies:
             # Options have a line to themselves, so that no full stop is copied with them.
-            lines += [f"{remedy.case}, add:", f"    {remedy.flags}"]
+            lines += [f"{remedy.case}, add:", f"    {remedy.text}"]
         super().__init__("\n".join(lines))
         self.remedies = remedies
 
@@ -57,10 +89,10 @@ def _flag_values(name: str, setting: Any) -> Iterator[str]:
                 yield f"{subject}={values}"
             else:
                 yield from (f"{subject}={value}" for value in values)
-    elif name in _REPEATED:
+    elif name in _REPEATED and not isinstance(setting, str):
         yield from setting
     elif isinstance(setting, list | tuple):
-        yield ",".join(setting)
+        yield ",".join(map(str, setting))
     else:
         yield f"{setting:.12g}" if isinstance(setting, float) else str(setting)
 

@@ -4,7 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from ..trials import Group, InputError, Protocol, read_journal
+from ..core.errors import InputError
+from ..trials import Group, Protocol, read_journal
 
 
 def groups(protocol: Protocol) -> list[Group]:

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont, features
 
-from ..trials import InputError
+from ..core.errors import InputError
 
 LINE_SPACING = 1.45
 _USUAL_FONT = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import InputError
 from ..stimuli import HAXBY, ImageSet
 from ..trials import (
     DigitProtocol,
     FaceProtocol,
     Group,
     Header,
-    InputError,
     Journal,
     PlannedTrial,
     Protocol,

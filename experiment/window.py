@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..trials import DigitProtocol, InputError, Rig
+from ..core.errors import InputError
+from ..trials import DigitProtocol, Rig
 from ..trials.lsl import clock
 from .desktop import Desktop, undisturbed
 from .display import KeyPress, Picture

@@ -315,3 +315,12 @@ def journal_v3():
 def records_in():
     """The number of whole lines in a journal that may not exist yet."""
     return lambda journal: journal.read_bytes().count(b"\n") if journal.exists() else 0
+
+
+@pytest.fixture(autouse=True)
+def messages_as_on_the_command_line():
+    """Most tests of messages read them as a command prints them, and paste their advice into one."""
+    from howsure.core.advice import spelt_as_flags
+
+    with spelt_as_flags():
+        yield

@@ -39,7 +39,7 @@ def test_each_folder_imports_only_what_it_may_and_relatively(folder):
 def test_every_package_is_installed():
     found = (path.parent.relative_to(ROOT) for folder in MAY_IMPORT for path in (ROOT / folder).rglob("__init__.py"))
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert {".".join(["howsure", *folder.parts]) for folder in found} == set(listed)
+    assert {".".join(["howsure", *folder.parts]) for folder in found} | {"howsure"} == set(listed)
 
 
 @pytest.mark.parametrize(

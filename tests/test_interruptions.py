@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from howsure.analysis import output
 from howsure.analysis.neural import result as decoding
 from howsure.analysis.planning import result as planning
+from howsure.analysis.report import output
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

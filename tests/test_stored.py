@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from howsure.analysis import Settings, analyse, output, read_dataset
-from howsure.analysis.exclusions import load_rules
+from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.inputs.exclusions import load_rules
 from howsure.analysis.neural import result as decoding
+from howsure.analysis.pipeline.result import RESULT_VERSION
 from howsure.analysis.planning import PlanSettings, faces
 from howsure.analysis.planning import result as planning
 from howsure.analysis.planning.settings import Pilot
-from howsure.analysis.result import RESULT_VERSION
+from howsure.analysis.report import output
 from howsure.trials import load_protocol, load_rig, read_journal
 from howsure.trials.records import JOURNAL_VERSION
 

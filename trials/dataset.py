@@ -11,12 +11,11 @@ import pandas as pd
 
 from ..core.advice import Doubt, Remedy
 from ..core.errors import InputError
+from ..core.labels import code, key, relabel
 from .protocol import protocol_labels
 from .records import Trial
 from .sources import Source, describe_file, find_files, holds_sessions, read_sessions
-from .tables import OTHER, ROLES, Reading, Scale, code, find_column, read_tables
-from .tables.cells import relabel
-from .tables.columns import key
+from .tables import OTHER, ROLES, Reading, Scale, find_column, read_tables
 from .tables.interpret import DIGITS
 from .tables.judge.repeats import repeated_stretches
 from .tables.loading import of_one_task

@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.labels import relabel
 from ..core.replacing import replace_files, settled
 from ..core.writing import write_file
 from .dataset import refuse_mixtures, trial_table
 from .protocol import protocol_labels
 from .records import Start
 from .session import Session
-from .tables.cells import relabel
 
 _FIRST = ["participant", "visit", "task", "phase", "trial", "stimulus", "response", "correct", "confidence", "rt"]
 _OPTIONAL = {b"protocol", b"Protocol", b"lost_focus"}  # columns that only some exports have

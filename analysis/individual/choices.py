@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from ..sdt.newton import Bounds, Score, maximise
+from ..numerics.newton import Bounds, Score, maximise
 from .evidence import Blend, Trials
 from .group import BIAS_SD, LAPSE_LOGIT, LAPSE_RT_SCATTER, LAPSE_SD, THRESHOLD, Group
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from ...core.labels import positions
 from ...model import Bank
-from ...trials.tables.cells import positions
-from ..counts import ONE_LEVEL, sorted_levels
+from ..inputs.counts import ONE_LEVEL, sorted_levels
 
 FLOOR = 0.01  # added to a mean softmax output before its log, so that no option is ruled out
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from ...model import Bank
 from ...model.parallel import one_blas_thread, spread
-from ..families import UNSEEN_LEVEL, Family, Outcomes, condition_name
+from ..families.fits import UNSEEN_LEVEL, Family, Outcomes, condition_name
+from ..inputs.settings import INDIVIDUAL
+from ..rtnet.noisy_ratings import describe_noisy_ratings
 from ..sdt import ModelFit
-from ..settings import INDIVIDUAL
 from ..strategies import STRATEGIES
-from ..strategies.noisy_ratings import describe_noisy_ratings
 from ..strategies.rules import Rule
 from .choices import ChoiceFit
 from .evidence import Evidence, Trials

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
+from ..rtnet.noisy_ratings import Parameters, fit_noisy_ratings, fit_with_few_and_many_slips
+from ..rtnet.scores import normal_scores, standard_scores
 from ..sdt.metad import Z_95
-from ..strategies.noisy_ratings import Parameters, fit_noisy_ratings, fit_with_few_and_many_slips
 from ..strategies.rules import Rule
-from ..strategies.scores import normal_scores, standard_scores
 from .choices import ChoiceFit
 from .evidence import Blend, Trials
 from .group import GAIN, PLAIN_GAIN

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import PureWindowsPath
 from typing import NamedTuple, Self
 
+from ...core.errors import InputError
 from ...stimuli import Labelled
 from ...stimuli.photographs import CATEGORY_FOLDERS, SUFFIXES
-from ...trials import InputError
 
 
 class Name(NamedTuple):

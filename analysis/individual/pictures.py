@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy, quoted
+from ...core.errors import InputError
 from ...stimuli import ImageSet, Labelled
-from ...trials import InputError
 from ...trials.dataset import Dataset
 from ...trials.journal import images_path
 from .picture_names import Name, file_paths, numbers_by_name

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from ...model import Bank
-from ..strategies.noisy_ratings import Cells, speed_regressor
-from ..strategies.posterior import normal_log_densities
+from ..rtnet.noisy_ratings import Cells, speed_regressor
+from ..rtnet.posterior import normal_log_densities
+from ..rtnet.scores import histograms
 from ..strategies.rules import Options, Readout
-from ..strategies.scores import histograms
 from .choices import Draws, Observer
 from .evidence import Trials
 from .totals import draw_totals

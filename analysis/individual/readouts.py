@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...model import Bank
 from ...model.parallel import spread
-from ..families import Refits
+from ..families.fits import Refits
 from ..sdt import ModelFit
 from .fitting import Individuals, fit_individuals
 from .person import FORMS, Variant

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from ...model import SUMMED, Bank, Ensemble, cached_bank
 from ...trials import INSTRUCTIONS
-from ..comparison import compare
-from ..strategies.matching import PAPER_THRESHOLDS
+from ..rtnet.matching import PAPER_THRESHOLDS
+from ..stats.comparison import compare
 from .fitting import fit_individuals
 from .person import Variant
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Bank
-from ..strategies.scores import normal_scores
+from ..rtnet.scores import normal_scores
 from .choices import RT_DF
 from .evidence import Trials
 from .fitting import Individuals

@@ -7,7 +7,7 @@ reads only the last step's overshoot of the threshold. So this read-out does nei
 import numpy as np
 
 from ...model import Bank
-from ..strategies.matching import PAPER_THRESHOLDS
+from ..rtnet.matching import PAPER_THRESHOLDS
 from .choices import CAUTION, Draws, Observer, pick_runs
 from .evidence import Blend, Trials
 

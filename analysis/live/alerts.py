@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...trials import INSTRUCTIONS, Pause, Session, Trial
-from ..counts import chance_p
+from ..inputs.counts import chance_p
 
 RECENT = 60  # trials on which an alert is judged
 ENOUGH = 40

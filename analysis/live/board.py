@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ...trials import Header, Session, Trial
-from ..behaviour import condition_means
-from ..figures.frame import as_svg
-from ..figures.models import aic_figure
-from ..figures.staircase import staircase_figure
-from ..templates import FAMILY_TITLES, template
+from ..report.figures.frame import as_svg
+from ..report.figures.models import aic_figure
+from ..report.figures.staircase import staircase_figure
+from ..report.templates import FAMILY_TITLES, template
+from ..stats.behaviour import condition_means
 from .alerts import alerts
 from .monitor import Status
 

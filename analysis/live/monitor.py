@@ -11,14 +11,14 @@ import pandas as pd
 from ...model.parallel import on_this_thread
 from ...trials import Header, Session
 from ...trials.dataset import trial_table
-from ..comparison import compare
-from ..counts import Tally, counts_of, obstacle
-from ..families import Family, fit_ratings, fit_strategies
+from ..families.fits import Family, fit_ratings, fit_strategies
 from ..individual.pictures import check_numbers
-from ..model_fits import fit_models
-from ..sensitivity import sensitivity_of
-from ..settings import Settings
-from ..strategies.fitting import Fitter, GroupModel
+from ..inputs.counts import Tally, counts_of, obstacle
+from ..inputs.settings import Settings
+from ..pipeline.model_fits import fit_models
+from ..rtnet.fitting import Fitter, GroupModel
+from ..sdt.sensitivity import sensitivity_of
+from ..stats.comparison import compare
 from ..verdicts.behaviour import headlines
 
 REFIT_EVERY = 20  # trials, for the individual fit and the verdicts

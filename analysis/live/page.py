@@ -16,8 +16,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from ...trials import InputError
-from ..templates import template
+from ...core.errors import InputError
+from ..report.templates import template
 from .board import Board
 
 HOST = "127.0.0.1"

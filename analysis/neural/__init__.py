@@ -7,7 +7,7 @@ A file goes through `finding`, a reader (`xdf_source` or `mne_source`), `pairing
 `waveforms` tell which of its channels record the brain.
 """
 
-from ...trials import InputError
+from ...core.errors import InputError
 
 try:
     import mne  # noqa: F401

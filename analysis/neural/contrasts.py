@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..groups import compare_pairs
+from ..stats.groups import compare_pairs
 from ..verdicts.neural_rule import EFFECTS, group_tests
 
 Row = tuple[str, str, str, float, float, float, float, float]

@@ -12,8 +12,7 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from ...trials.tables.cells import listed, number
-from ...trials.tables.columns import key
+from ...core.labels import key, listed, number
 from ...trials.tables.formats import read_sheet
 from .channels import Channel, electrode_name, is_scalp, reasons_from_descriptions
 from .settings import DecodeSettings

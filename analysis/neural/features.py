@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from ...trials.tables.cells import listed
+from ...core.labels import listed
 from .electrodes import is_named, keeping
 from .filters import MARGIN, Filtered
 from .settings import DecodeSettings

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH, panel
+from ..report.figures.frame import BLUE, GREEN, ORANGE, PURPLE, WIDTH, panel
 from .contrasts import pooled
 from .decoding import smoothed
 from .participant import MAP_BIN, SIGNIFICANT

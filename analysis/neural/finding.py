@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from ...trials.tables.cells import listed
+from ...core.labels import listed
 from ...trials.tables.loading import bids_entities
 from .blackrock import NSX_ENDING, best_for_decoding
 

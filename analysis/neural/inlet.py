@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from ...trials import InputError, lsl
+from ...core.errors import InputError
+from ...trials import lsl
 from ...trials.lsl import pylsl
 from ...trials.receiver import CONNECT_TIME, SEARCH_TIME
 from .continuous import cut

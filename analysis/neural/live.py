@@ -12,13 +12,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ...trials import InputError, Session
+from ...core.errors import InputError
+from ...core.labels import listed
+from ...trials import Session
 from ...trials.dataset import CHOICES
 from ...trials.lsl import pylsl
 from ...trials.receiver import CONNECT_TIME, GONE, SILENCE_TIME, Offer
-from ...trials.tables.cells import listed
-from ..figures.frame import as_svg
-from ..templates import template
+from ..report.figures.frame import as_svg
+from ..report.templates import template
 from ..verdicts import Verdict
 from ..verdicts.neural_rule import neural_rule
 from .continuous import NO_SAMPLES

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
-from ...trials.tables.cells import code, in_order, listed
+from ...core.labels import code, in_order, listed
 from ...trials.tables.events import CATEGORIES, Events
 from .markers import by_origin, distance_to_nearest, event_name, stimuli_of, take_turns, without_repeats
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
-from ...trials.tables.cells import code, listed
+from ...core.labels import code, listed
 
 ANNOTATIONS = "annotations"
 NO_MARKERS = "none"  # for `--markers`

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from ...trials.tables.cells import listed
+from ...core.labels import listed
 from ...trials.tables.events import CATEGORIES
 from .marked_trials import OTHER_EVENT, NoMarkers, described
 from .markers import NO_MARKERS, by_origin, distance_to_nearest, event_name, stimuli_of

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import listed
 from ...trials import Session
 from ...trials.dataset import CHOICES, trial_table
 from ...trials.sources import describe_file, holds_sessions, read_sessions
 from ...trials.tables import Reading
-from ...trials.tables.cells import listed
 from ...trials.tables.events import CATEGORIES, Events, read_events
 from .finding import recording_stem
 from .marked_trials import marked_events

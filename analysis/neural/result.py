@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
-from ...trials import InputError
 from ...trials.dataset import refuse_mixtures
-from ..folder import Layout, software
-from ..templates import template
+from ..report.folder import Layout, software
+from ..report.templates import template
 from ..verdicts import Verdict, verdict_table
 from ..verdicts import neural_rule as judging
 from . import decoding, effects, features, filters, participant, pooling, waveforms

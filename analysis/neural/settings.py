@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...trials import InputError
+from ...core.errors import InputError
 
 STEP = 0.01  # seconds between time points
 MAX_SPAN = 5.0

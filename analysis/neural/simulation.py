@@ -12,9 +12,10 @@ from scipy.signal import butter, lfilter, sosfilt
 from scipy.special import ndtr
 from tqdm import tqdm
 
+from ...core.errors import InputError
 from ...core.replacing import filling
 from ...core.writing import write_to_disk
-from ...trials import InputError, PlannedTrial
+from ...trials import PlannedTrial
 from ...trials.export import csv_bytes
 from ..observers.faces import FaceObserver
 from .electrodes import AXES

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...model import Bank, Ensemble, Grid
-from ..settings import LAPSE
-from ..strategies.matching import Conditions, Match
-from ..strategies.posterior import EvidenceMoments
-from ..strategies.sample import Sample, held_out_moments
+from ..inputs.settings import LAPSE
+from ..rtnet.matching import Conditions, Match
+from ..rtnet.posterior import EvidenceMoments
+from ..rtnet.sample import Sample, held_out_moments
 
 SEEDS = 2**32  # far from any that a fit is given
 

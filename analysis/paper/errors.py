@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from ..behaviour import BY_STIMULUS, OBSERVED
-from ..groups import compare_pairs
-from ..settings import family_of
+from ..inputs.settings import family_of
+from ..stats.behaviour import BY_STIMULUS, OBSERVED
+from ..stats.groups import compare_pairs
 
 ANALYSES = {
     "difficulty": ["difficulty"],

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..figures.frame import BLUE, GREEN, ORANGE, WIDTH, frame, panel
+from ..report.figures.frame import BLUE, GREEN, ORANGE, WIDTH, frame, panel
 from ..verdicts.models import short_name
 
 GREY = "0.55"

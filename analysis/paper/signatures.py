@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..groups import compare_pairs
+from ..stats.groups import compare_pairs
 
 _CELL = ["participant", "difficulty", "instruction"]
 

@@ -9,24 +9,24 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...core.errors import InputError
 from ...core.replacing import holds_files
 from ...model import Ensemble, Grid, cached_bank
 from ...model.device import current_device
 from ...stimuli.downloads import public_files
-from ...trials import InputError
 from ...trials.dataset import Dataset, read_dataset
 from ...trials.export import csv_bytes
-from ..behaviour import BY_STIMULUS, OBSERVED
-from ..exclusions import exclude, load_rules
-from ..figures import PATTERN_FIGURES
-from ..figures.models import aic_figure, pattern_figure
-from ..folder import check_folder, figure_bytes, save_folder
 from ..individual.person import Variant
-from ..output import LAYOUT, result_files
-from ..result import Result, analyse
-from ..settings import Settings
-from ..strategies.matching import PAPER_THRESHOLDS
-from ..templates import template
+from ..inputs.exclusions import exclude, load_rules
+from ..inputs.settings import Settings
+from ..pipeline.result import Result, analyse
+from ..report.figures import PATTERN_FIGURES
+from ..report.figures.models import aic_figure, pattern_figure
+from ..report.folder import check_folder, figure_bytes, save_folder
+from ..report.output import LAYOUT, result_files
+from ..report.templates import template
+from ..rtnet.matching import PAPER_THRESHOLDS
+from ..stats.behaviour import BY_STIMULUS, OBSERVED
 from .errors import beside_observed, mixed_models, squared_errors
 from .figures import digit_figure, image_figure, mixed_figure, signature_figure
 from .images import image_correlations, predict_unseen

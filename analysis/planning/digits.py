@@ -8,16 +8,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ...core.errors import InputError
 from ...model import Ensemble, Grid, cached_bank
-from ...trials import N_DIGITS, DigitProtocol, InputError, PlannedTrial
-from ..counts import Tally, obstacle
-from ..families import fit_strategies
+from ...trials import N_DIGITS, DigitProtocol, PlannedTrial
+from ..families.fits import fit_strategies
+from ..inputs.counts import Tally, obstacle
+from ..inputs.settings import Settings
 from ..observers.traits import Traits, usual_sample
-from ..settings import Settings
+from ..rtnet.allowances import Allowances, strategy_outcomes
+from ..rtnet.fitting import Fitter, GroupModel
+from ..rtnet.matching import Conditions
 from ..strategies import STRATEGIES
-from ..strategies.allowances import Allowances, strategy_outcomes
-from ..strategies.fitting import Fitter, GroupModel
-from ..strategies.matching import Conditions
 from ..strategies.rules import Rule
 from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ...trials import FaceProtocol, InputError
-from ..counts import ONE_LEVEL, obstacle
-from ..families import fit_ratings
-from ..groups import HIERARCHICAL
+from ...core.errors import InputError
+from ...trials import FaceProtocol
+from ..families.fits import fit_ratings
+from ..inputs.counts import ONE_LEVEL, obstacle
+from ..inputs.settings import Settings
 from ..observers.faces import FaceObserver
-from ..rating_refits import rating_outcomes, refit_ratings
-from ..sample import ratio_values
 from ..sdt import meta_d_within_levels
 from ..sdt.fitting import fit_model, identity, predict
 from ..sdt.metad import GROUP_PAD
-from ..sensitivity import sensitivity
-from ..settings import Settings
+from ..sdt.refits import rating_outcomes, refit_ratings
+from ..sdt.sensitivity import sensitivity
+from ..stats.groups import HIERARCHICAL
+from ..stats.sample import ratio_values
 from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot, PlanSettings
 from .tasks import Arrays

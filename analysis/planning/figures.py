@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from ..figures.frame import WIDTH, panel
+from ..report.figures.frame import WIDTH, panel
 
 FIGURES = ("power", "confusion")
 _ACROSS = 4

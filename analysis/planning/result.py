@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
-from ...trials import DigitProtocol, InputError, PlannedTrial, Protocol
-from ..counts import MIN_TRIALS
-from ..folder import Layout, software
-from ..settings import SDT, Settings
-from ..templates import template
+from ...trials import DigitProtocol, PlannedTrial, Protocol
+from ..inputs.counts import MIN_TRIALS
+from ..inputs.settings import SDT, Settings
+from ..report.folder import Layout, software
+from ..report.templates import template
 from ..verdicts.checks import SCORES
 from ..verdicts.models import MIN_LEAD, rivalry
 from . import digits, faces, power

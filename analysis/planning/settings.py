@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ...trials import InputError
+from ...core.errors import InputError
 from ...trials.sources import describe_file
-from ..comparison import MIN_PEOPLE
-from ..counts import MIN_TRIALS
+from ..inputs.counts import MIN_TRIALS
+from ..stats.comparison import MIN_PEOPLE
 
 MAX_TRIALS, MAX_SIZE, MAX_PEOPLE, MAX_VALUES = 20_000, 1000, 10_000, 12
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtri, stdtrit
 
-from ...trials import InputError
+from ...core.errors import InputError
 from .type1 import stimulus_means, usable_levels
 from .weight_fit import WeightFit, fit_weight_model
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core.errors import InputError
 from ...core.limits import MAX_CHOICES, MAX_LEVELS, MAX_POINTS
-from ...trials import InputError
 from . import n_choice
 from .likelihood import Likelihood
 from .model import Model, Parameters

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
+from ...core.errors import InputError
 from ...model.parallel import in_batches
-from ...trials import InputError
-from .jets import density
+from ..numerics.jets import density
 from .metad import with_levels
 from .type1 import Choices, usable_levels
 from .type2 import CELLS_AT_ONCE, maximise

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from .jets import Jet, variables
-from .newton import Score
+from ..numerics.jets import Jet, variables
+from ..numerics.newton import Score
 from .tails import Tails
 
 TINY = 1e-250  # only keeps the arithmetic finite

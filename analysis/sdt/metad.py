@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core.errors import InputError
 from ...core.limits import MAX_POINTS
 from ...model.parallel import in_batches
-from ...trials import InputError
 from .type1 import Choices, usable_levels
 from .type2 import CELLS_AT_ONCE, LIMIT, maximise, newton
 

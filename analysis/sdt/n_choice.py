@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
+from ..numerics.jets import Jet, chain, density, log_density
 from ..strategies.rules import STRATEGIES, Options, Readout
-from .jets import Jet, chain, density, log_density
 from .model import Extra, Frame, Model
 from .tails import Tails
 

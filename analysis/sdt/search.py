@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...model.parallel import in_batches
-from .jets import variables
+from ..numerics.jets import variables
+from ..numerics.newton import TOLERANCE, Bounds, Score, maximise
 from .likelihood import TINY, Layout, Likelihood
 from .model import Model
-from .newton import TOLERANCE, Bounds, Score, maximise
 
 MAX_CRITERION = 1e7  # WEV's criteria grow with its weight on visibility
 _GRID = np.array([-4, -1, 0.05, 0.5, 1.3, 3, 6, 12])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, owens_t
 
-from .jets import Jet, chain, density
+from ..numerics.jets import Jet, chain, density
 
 _LAGUERRE = np.polynomial.laguerre.laggauss(14)
 _FAR = 3.0  # beyond this, Owen's T would lose its digits in a difference

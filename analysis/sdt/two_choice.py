@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jets import Jet
+from ..numerics.jets import Jet
 from .model import SIGN, Extra, Frame, Model, Naming, Parameters, renamed
 from .tails import Tails, correlated, independent, lognormal
 

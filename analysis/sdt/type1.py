@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from .jets import density
+from ..numerics.jets import density
 from .type2 import Ratings
 
 MIN_ERRORS_FROM_0 = 1.5  # a d' within this many standard errors of 0 is too unsteady to divide by

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .jets import density
+from ..numerics.jets import density
 from .model import SIGN
 from .tails import bivariate_normal
 

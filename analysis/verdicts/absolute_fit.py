@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from ..families import Outcomes
+from ..families.fits import Outcomes
 from ..sdt import ModelFit
 
 CLEAR_MISS = 3.0  # standard errors

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..comparison import compare, interval_over_people, mean_differences
-from ..families import Family, Outcomes, Refits
+from ..families.fits import Family, Outcomes, Refits
 from ..sdt import ModelFit
+from ..stats.comparison import compare, interval_over_people, mean_differences
 from .absolute_fit import baseline_fit, gains_and_gaps, gap_closed, largest_miss, model_fit
 from .models import MIN_LEAD, ruled_out_beyond
 

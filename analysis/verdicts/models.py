@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..comparison import SAME_SCORE
+from ..stats.comparison import SAME_SCORE
 from .verdict import Verdict
 
 MIN_LEAD = 2.0  # AIC points a person, which is what one parameter costs

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from howsure.analysis.counts import Tally
+from howsure.analysis.inputs.counts import Tally
 from howsure.analysis.sdt.evidence_weight import evidence_weight
 from howsure.analysis.verdicts import Verdict
 from howsure.analysis.verdicts.behaviour import behavioural_verdicts

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from howsure.analysis import Settings, analyse, fit_model, read_dataset, write_result
-from howsure.analysis.design import Level
-from howsure.analysis.groups import between_levels
+from howsure.analysis.inputs.design import Level
 from howsure.analysis.sdt import predict
+from howsure.analysis.stats.groups import between_levels
 from howsure.trials import InputError
 from howsure.trials.settings import built_in
 

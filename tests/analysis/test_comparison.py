@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from howsure.analysis.comparison import compare, interval_over_people, interval_over_trials
-from howsure.analysis.families import Family
+from howsure.analysis.families.fits import Family
 from howsure.analysis.sdt import ModelFit
-from howsure.analysis.selection import random_effects
+from howsure.analysis.stats.comparison import compare, interval_over_people, interval_over_trials
+from howsure.analysis.stats.selection import random_effects
 from howsure.analysis.strategies import STRATEGIES
 
 

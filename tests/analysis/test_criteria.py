@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
-from howsure.analysis.counts import counts_of
-from howsure.analysis.strategies.criteria import RatingModel, cell_of
+from howsure.analysis.inputs.counts import counts_of
+from howsure.analysis.rtnet.criteria import RatingModel, cell_of
 
 LAPSE = 0.05
 

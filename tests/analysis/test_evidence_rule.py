@@ -8,7 +8,7 @@ from studies import evidence_rule, habits
 from studies.evidence_rule import FACES, USUAL, Observer
 from studies.scenario import WRONG
 
-from howsure.analysis.counts import Tally
+from howsure.analysis.inputs.counts import Tally
 from howsure.analysis.sdt import predict, simulate
 from howsure.analysis.sdt.evidence_weight import EvidenceWeight, evidence_weight, reasons_without_weight
 from howsure.analysis.sdt.tails import bivariate_normal

@@ -9,8 +9,8 @@ import pytest
 from studies import groups, habits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
-from howsure.analysis.groups import compare_means
-from howsure.analysis.sample import BELOW_CHANCE, REVERSED, reasons_left_out, sample_values
+from howsure.analysis.stats.groups import compare_means
+from howsure.analysis.stats.sample import BELOW_CHANCE, REVERSED, reasons_left_out, sample_values
 from howsure.model.parallel import workers
 from howsure.trials import InputError
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.comparison import compare
 from howsure.analysis.individual import robustness
 from howsure.analysis.individual.choices import _Likelihood
 from howsure.analysis.individual.fitting import fit_individuals
@@ -15,6 +14,7 @@ from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
 from howsure.analysis.paper import images
 from howsure.analysis.paper.study import write_analyses
+from howsure.analysis.stats.comparison import compare
 from howsure.analysis.strategies import STRATEGIES
 from howsure.model import Ensemble, Grid, cached_bank
 

@@ -8,7 +8,7 @@ from studies import groups
 from howsure.analysis import Settings, analyse, meta_d, read_dataset
 from howsure.analysis.live import Monitor
 from howsure.analysis.sdt import intervals, measures, meta_d_within_levels, predict, rating_counts, simulate
-from howsure.analysis.sensitivity import sensitivity
+from howsure.analysis.sdt.sensitivity import sensitivity
 from howsure.trials import InputError, read_journal
 
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from howsure.analysis import Settings
 from howsure.analysis.sdt import group_m_ratio, intervals, measures, predict, simulate, type1_roc, type2_roc
-from howsure.analysis.sensitivity import measure_table, sensitivity
+from howsure.analysis.sdt.sensitivity import measure_table, sensitivity
 
 
 def observer(d=1.5, c=0.0, origin=0.0, **extras):

@@ -7,9 +7,9 @@ from scipy.special import ndtr, softmax
 from scipy.stats import entropy, norm
 
 from howsure.analysis import fit_model
+from howsure.analysis.numerics.jets import variables
 from howsure.analysis.sdt import model_names, predict, simulate
 from howsure.analysis.sdt.fitting import identity
-from howsure.analysis.sdt.jets import variables
 from howsure.analysis.sdt.likelihood import Likelihood
 from howsure.analysis.sdt.n_choice import RULES, by_outcome, n_choice_model
 from howsure.analysis.sdt.search import search, starts

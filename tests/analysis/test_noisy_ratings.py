@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from howsure.analysis.rtnet.noisy_ratings import Cells, fit_with_few_and_many_slips
+from howsure.analysis.rtnet.scores import histograms
 from howsure.analysis.sdt import fit_model, predict
-from howsure.analysis.strategies.noisy_ratings import Cells, fit_with_few_and_many_slips
-from howsure.analysis.strategies.scores import histograms
 
 
 @pytest.mark.parametrize(("noise", "slip"), [(0.8, 0.05), (0.25, 0.4)])

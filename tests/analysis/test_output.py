@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
-from howsure.analysis.folder import stored_provenance
-from howsure.analysis.output import prepare_folder, result_files
+from howsure.analysis.report.folder import stored_provenance
+from howsure.analysis.report.output import prepare_folder, result_files
 from howsure.core import replacing
 from howsure.trials import InputError
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
+from howsure.analysis.rtnet.posterior import EvidenceMoments
 from howsure.analysis.strategies import STRATEGIES
-from howsure.analysis.strategies.posterior import EvidenceMoments
 from howsure.analysis.strategies.rules import Options, Readout
 from howsure.model import Bank, Grid
 from howsure.stimuli import task_digits, task_pool

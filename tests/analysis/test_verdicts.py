@@ -10,7 +10,7 @@ from studies.digit_observers import Observer
 from studies.judging import analysed
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.families import Outcomes
+from howsure.analysis.families.fits import Outcomes
 from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
 from howsure.analysis.verdicts import absolute_fit

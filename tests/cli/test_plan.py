@@ -10,14 +10,14 @@ from scipy.stats import ttest_rel
 from threadpoolctl import threadpool_limits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
-from howsure.analysis.families import Family, Outcomes, Refits
+from howsure.analysis.families.fits import Family, Outcomes, Refits
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
 from howsure.analysis.neural.simulation import Patient, simulate_features, write_patients
 from howsure.analysis.planning import PlanSettings, plan_study, power, write_plan
-from howsure.analysis.sample import ratio_values
 from howsure.analysis.sdt import ModelFit, meta_d_within_levels
 from howsure.analysis.sdt.fitting import simulate
 from howsure.analysis.sdt.metad import GROUP_PAD
+from howsure.analysis.stats.sample import ratio_values
 from howsure.analysis.verdicts.checks import checked_comparison, person_scores
 from howsure.analysis.verdicts.models import family_verdict
 from howsure.experiment.schedule import plan_digits

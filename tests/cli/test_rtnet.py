@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.strategies import fitting
+from howsure.analysis.rtnet import fitting
 from howsure.model import Ensemble, Grid, Recipe, RTNet, training
 from howsure.model.experiment import Design, simulate_experiment
 from howsure.model.files import save_checked

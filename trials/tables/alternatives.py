@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
+from ...core.labels import in_order, listed, numbers_in
 from ...core.limits import MAX_CHOICES
 from .categories import by_sign, likely_categories
-from .cells import ENOUGH, Cells, in_order, listed, numbers_in
+from .cells import ENOUGH, Cells
 from .columns import NONE
 from .mixtures import MixtureError
 from .reading import Reading

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ...core.labels import code, in_order, listed, numbers_in, relabel, words_of
 from ...core.limits import MAX_CHOICES
-from .cells import Account, Cells, code, in_order, listed, numbers_in, relabel
-from .columns import words_of
+from .cells import Account, Cells
 from .statistics import CLEAR_Z, trend_by_person
 
 _MOST = 0.9  # of the trials

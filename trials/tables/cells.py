@@ -1,9 +1,6 @@
 """The cells of one or more files as text, with a column for each role."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,83 +11,13 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from .columns import key
+from ...core.labels import code, in_order, key, listed, number, relabel
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "[]", "<na>")
 DASHES = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?")  # blank, unless they turn out to be labels
-EMPTY = "(empty)"  # stands for a blank cell, in a level of `by` and in `select` and `drop`
 ENOUGH = 50  # trials, to conclude anything from a code's absence or rarity
 _NUMBER = r"-?[0-9]{1,20}(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 _MAX_WORDS_FOR_A_MISS = 3
-_TRUTH = {"1": 1, "yes": 1, "y": 1, "correct": 1, "0": 0, "no": 0, "n": 0, "incorrect": 0, "wrong": 0, "error": 0}
-
-
-def number(text: str) -> float:
-    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", unicodedata.normalize("NFKC", text))  # a space may group thousands
-    try:
-        value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("%"))
-    except ValueError:
-        return math.nan
-    return value if math.isfinite(value) and "_" not in text else math.nan
-
-
-def code(label: object) -> str:
-    """One spelling for labels that mean the same, such as `Left`, `['left']`, or `1,0` and `1`."""
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
-    text = re.sub(r"^\['([^']*)'\]$", r"\1", text)  # a list of one key, from PsychoPy
-    value = number(text)
-    if not math.isnan(value):
-        return f"{value + 0:.12g}"  # adding 0 turns -0 into 0
-    text = " ".join(text.replace(",", " ").split()) or text  # options list labels with commas between them
-    return {"true": "1", "false": "0"}.get(text, text.rstrip(".") or text)
-
-
-def in_order(codes: Iterable[str]) -> list[str]:
-    """Numbers by size, then text."""
-    return sorted(codes, key=lambda text: (math.inf if math.isnan(value := number(text)) else value, text))
-
-
-def listed(codes: Sequence[str], most: int = 12) -> str:
-    """Labels for a message, cut short if they are many or long."""
-    shown = ", ".join(text[:40] for text in codes[:most])
-    if len(codes) > most:
-        return f"{shown} and {len(codes) - most:,} more"
-    return shown
-
-
-def relabel(column: pd.Series, change: Callable[[str], Any]) -> pd.Series:
-    """Each distinct cell is changed once. Blanks stay."""
-    at, distinct = column.factorize()
-    labels = pd.Series([change(cell) for cell in distinct], dtype=str)
-    return pd.Series(labels.array.take(at, allow_fill=True), column.index)
-
-
-def numbers_in(column: pd.Series) -> pd.Series:
-    """Each cell as a number, or NaN for a blank or for text."""
-    at, distinct = column.factorize()
-    values = np.array([*map(number, distinct), np.nan])  # a blank has the place -1
-    return pd.Series(values[at], column.index)
-
-
-def positions(column: pd.Series, labels: Sequence[str]) -> np.ndarray:
-    """Where each cell stands among the labels, from 0."""
-    at, distinct = column.factorize()
-    return pd.Index(labels).get_indexer(pd.Index(distinct))[at]
-
-
-def truth(column: pd.Series) -> pd.Series:
-    """1, 0, or NaN for anything else."""
-    at, distinct = column.factorize()
-    return pd.Series(np.array([*(_TRUTH.get(code(cell), np.nan) for cell in distinct), np.nan])[at], column.index)
-
-
-def column_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    """None, one name or several as a tuple, with each column once."""
-    names: dict[str, str] = {}
-    for name in [given] if isinstance(given, str) else given or ():
-        if name:
-            names.setdefault(key(name), name)
-    return tuple(names.values())
 
 
 def find_column(name: str, *tables: pd.DataFrame) -> pd.Series:

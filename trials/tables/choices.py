@@ -9,10 +9,11 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import code, in_order, listed, numbers_in, positions, truth
 from ...core.limits import MAX_CHOICES
 from .alternatives import refuse_unproven_options, stated_alternatives
 from .categories import by_sign, likely_categories, with_categories
-from .cells import ENOUGH, Account, Cells, code, in_order, listed, numbers_in, positions, truth
+from .cells import ENOUGH, Account, Cells
 from .columns import NONE
 from .mixtures import MixtureError, refuse_mixed_choices
 from .reading import Reading

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import key
 
 NONE = "none"
 
@@ -35,17 +36,6 @@ ROLES = {
     "alternatives": ("alternatives", "n_alternatives n_alt n_options n_choices num_options num_choices n_afc"),
 }
 FLAGS = {name: (name,) for name in ("phase", "simulated", "task", "n_ratings")}
-
-
-def key(name: str) -> str:
-    """Without case or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def words_of(name: str) -> list[str]:
-    """The words of a name or a label in lower case, without digits: `keyResp_2.rt` gives key, resp and rt."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=RT)(?=[A-Za-z])", " ", name)
-    return re.findall(r"[^\W\d_]+", spaced.casefold())
 
 
 def known_names(chosen: Mapping[str, str]) -> set[str]:

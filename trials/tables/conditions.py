@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Remedy
+from ...core.labels import code, number, relabel, truth
 from ..records import N_IMAGES
 from ..sections import DIFFICULTIES, INSTRUCTIONS
-from .cells import Account, Cells, code, number, relabel, truth
+from .cells import Account, Cells
 from .columns import NONE
 from .judge.difficulty import is_signed
 from .reading import Reading

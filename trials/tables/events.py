@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
+from ...core.labels import code, in_order, key, listed, number, positions, relabel, truth
 from .categories import with_categories
-from .cells import Account, Cells, code, in_order, listed, number, positions, relabel, truth
+from .cells import Account, Cells
 from .choices import code_choices
-from .columns import key
 from .interpret import read_tables
 from .judge.accuracy import refuse_wrong_codes
 from .loading import load, own_task, stack

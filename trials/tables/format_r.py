@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.labels import listed, number
 from ...core.limits import MAX_NESTING
-from .cells import listed, number
 from .format_spss import is_rating_name, numbers_note
 from .nested import read_nested
 from .sheet import Sheet, refuse_size, refusing_damage, too_deep

@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from .cells import listed
-from .columns import key
+from ...core.labels import key, listed
 from .sheet import Sheet, cell_text, refuse_size, refusing_damage, role_keys, sheet_from_columns
 
 

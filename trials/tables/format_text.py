@@ -11,7 +11,7 @@ import charset_normalizer
 import pandas as pd
 
 from ...core.errors import InputError
-from .columns import key
+from ...core.labels import key
 from .pasted import align_parts, refuse_overflow
 from .sheet import MAX_TITLE_LINES, Sheet, find_header, is_header_like, refuse_size
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ...core.labels import EMPTY, code, in_order, key, listed, numbers_in, relabel
 from ..sections import N_DIGITS
-from .cells import EMPTY, Account, Cells, code, find_column, in_order, listed, numbers_in, relabel
+from .cells import Account, Cells, find_column
 from .choices import code_choices
-from .columns import FLAGS, key
+from .columns import FLAGS
 from .conditions import OTHER, conditions_of
 from .judge.accuracy import refuse_wrong_codes
 from .judge.difficulty import with_difficulty

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import code, key, listed, relabel
 from ..protocol import TASKS
-from .cells import BLANKS, DASHES, Cells, code, listed, relabel
-from .columns import NONE, find_columns, key, known_names
+from .cells import BLANKS, DASHES, Cells
+from .columns import NONE, find_columns, known_names
 from .formats import read_sheet
 from .missing_roles import refuse_counts, require_roles
 from .people import FOLDER, named_after_file

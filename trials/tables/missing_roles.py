@@ -10,9 +10,10 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import code, key, numbers_in, relabel, truth, words_of
 from ...core.limits import MAX_CHOICES
-from .cells import BLANKS, DASHES, Cells, code, numbers_in, relabel, truth
-from .columns import NONE, key, shown_names, words_of
+from .cells import BLANKS, DASHES, Cells
+from .columns import NONE, shown_names
 from .reading import Reading
 from .signed import may_give_choice_and_rating
 from .statistics import CLEAR_Z, best_pairing, cross_table, z_above

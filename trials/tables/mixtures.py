@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
-from .cells import EMPTY, ENOUGH, Cells, code, in_order, listed, relabel
-from .columns import key
+from ...core.labels import EMPTY, code, in_order, key, listed, relabel
+from .cells import ENOUGH, Cells
 from .statistics import cross_table
 
 MAX_DISCRETE = 12  # a rating scale with more values is taken as continuous

@@ -15,9 +15,8 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.labels import key, listed, number
 from ...core.limits import MAX_NESTING
-from .cells import listed, number
-from .columns import key
 from .sheet import (
     ENTRY,
     TRIAL_NAMES,

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from ...core.errors import InputError
+from ...core.labels import EMPTY, code, in_order, key, listed, relabel, truth
 from ..protocol import TASKS
-from .cells import EMPTY, Cells, code, find_column, in_order, listed, relabel, truth
-from .columns import key
+from .cells import Cells, find_column
 from .judge.practice import practice_rows
 from .reading import Reading, values_of
 

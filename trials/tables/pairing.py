@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from .columns import key
+from ...core.labels import key
 from .screens import Screens
 from .sheet import role_keys
 

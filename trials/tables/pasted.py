@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...core.errors import InputError
-from .cells import listed
-from .columns import key
+from ...core.labels import key, listed
 from .sheet import ENTRY, Sheet, is_header_like
 
 _Label = tuple[str, int]  # a column's key, and how many earlier columns of its header have the same

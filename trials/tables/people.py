@@ -8,8 +8,9 @@ from dataclasses import replace
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
-from .cells import Cells, relabel
-from .columns import NONE, key
+from ...core.labels import key, relabel
+from .cells import Cells
+from .columns import NONE
 from .reading import Reading
 
 FOLDER = "folder"  # as the participant's column, it makes each folder one person

@@ -8,8 +8,9 @@ import pandas as pd
 
 from ...core.advice import Remedy
 from ...core.errors import InputError
+from ...core.labels import code, listed, number, numbers_in, positions
 from ...core.limits import MAX_POINTS
-from .cells import Cells, code, listed, number, numbers_in, positions
+from .cells import Cells
 from .mixtures import MAX_DISCRETE, refuse_mixed_scales, scales_differ
 from .reading import Reading
 from .worded_ratings import unknown_order

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from ...core.errors import InputError
+from ...core.labels import code, column_names, key
 from ...core.limits import MAX_CHOICES, MAX_POINTS
-from .cells import code, column_names
-from .columns import NONE, ROLES, key
+from .columns import NONE, ROLES
 
 RT_UNITS = {"s": 1, "ms": 1000}
 REPEATS = ("drop", "keep")

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from .cells import code, listed, relabel
-from .columns import NONE, key
+from ...core.labels import code, key, listed, relabel
+from .columns import NONE
 from .pairing import ASKS_FOR_CONFIDENCE, Kinds, Pairs, asks_for_confidence, pair_rows, says_confidence
 from .reading import Reading
 from .screens import Screens, without_blanks

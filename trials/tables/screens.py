@@ -7,8 +7,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from .cells import BLANKS, code, relabel
-from .columns import NONE, key
+from ...core.labels import code, key, relabel
+from .cells import BLANKS
+from .columns import NONE
 from .sheet import ENTRY, Sheet, cell_text, role_keys
 
 # Keys of column names, beside those that are recognised in any table.

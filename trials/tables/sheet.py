@@ -13,9 +13,9 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import key, listed, number
 from ...core.limits import MAX_CELLS, MAX_NESTING, MAX_ROWS, MAX_TABLE_MB
-from .cells import listed, number
-from .columns import ROLES, key
+from .columns import ROLES
 
 MAX_TITLE_LINES = 50
 TRIAL_NAMES = 3  # a table with this many recognised column names is taken to hold trials

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
-from .cells import ENOUGH, Account, Cells, in_order, number, numbers_in, relabel
+from ...core.labels import in_order, number, numbers_in, relabel
+from .cells import ENOUGH, Account, Cells
 from .reading import Reading
 from .statistics import CLEAR_Z, trend_by_person
 

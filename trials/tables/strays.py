@@ -8,9 +8,10 @@ import pandas as pd
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import in_order, key, listed, number, numbers_in
 from ...core.limits import MAX_CHOICES
-from .cells import Account, Cells, in_order, listed, number, numbers_in
-from .columns import NONE, key
+from .cells import Account, Cells
+from .columns import NONE
 from .judge.lost_errors import MAX_KEPT_SHARE, MIN_LOST
 
 STRAY_SHARE = 0.02  # of the trials. With two options, a rarer response is a wrong key

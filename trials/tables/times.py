@@ -6,8 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from ...core.advice import Doubt, Remedy
+from ...core.labels import key
 from .cells import Cells
-from .columns import NONE, key
+from .columns import NONE
 from .reading import RT_UNITS
 
 SLOWEST_SECONDS = 20  # a median above this is not plainly seconds

@@ -4,9 +4,9 @@ import re
 
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
+from ...core.labels import in_order, listed, words_of
 from ...core.limits import MAX_POINTS
-from .cells import Cells, in_order, listed
-from .columns import words_of
+from .cells import Cells
 
 # How sure a word sounds, from -3 to 3, and how much the word before it changes that.
 _SURENESS = {

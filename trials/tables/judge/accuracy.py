@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import ENOUGH, Cells, code, relabel
-from ..columns import key
+from ....core.labels import code, key, relabel
+from ..cells import ENOUGH, Cells
 from ..reading import BELOW_CHANCE, Reading
 from ..statistics import CLEAR_Z, best_pairing, cross_table, z_above
 

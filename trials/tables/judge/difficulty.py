@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
+from ....core.labels import EMPTY, code, key, numbers_in, relabel, words_of
 from ....core.limits import MAX_LEVELS
-from ..cells import EMPTY, Account, Cells, code, numbers_in, relabel
-from ..columns import NONE, key, words_of
+from ..cells import Account, Cells
+from ..columns import NONE
 from ..reading import Reading
 from ..statistics import Effect, centred, combined, effect_of, shares_below
 

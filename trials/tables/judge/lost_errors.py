@@ -3,7 +3,8 @@
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import Account, Cells, code, truth
+from ....core.labels import code, truth
+from ..cells import Account, Cells
 from ..columns import NONE
 from ..reading import UNRATED_ERRORS, Reading
 

@@ -5,8 +5,9 @@ import re
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import Cells, code, listed, truth
-from ..columns import NONE, key, words_of
+from ....core.labels import code, key, listed, truth, words_of
+from ..cells import Cells
+from ..columns import NONE
 from ..reading import Reading
 
 MAX_SHARE = 0.4  # of a person's rows. More may be a group or a condition, as in a study of learning

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import Account, Cells, find_column, listed, numbers_in
-from ..columns import key
+from ....core.labels import key, listed, numbers_in
+from ..cells import Account, Cells, find_column
 from ..reading import Reading
 from ..statistics import combined
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.advice import Doubt, Remedy
-from ..cells import ENOUGH, Cells, code
+from ....core.labels import code
+from ..cells import ENOUGH, Cells
 from ..mixtures import MAX_DISCRETE, scales_differ
 from ..ratings import USUAL_RATINGS, declared_range, rating_values
 from ..reading import BELOW_CHANCE, SURER_OF_ERRORS, Reading

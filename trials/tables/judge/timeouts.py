@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ....core.advice import Doubt, Remedy
-from ..cells import EMPTY, Account, Cells, code, relabel
+from ....core.labels import EMPTY, code, relabel
+from ..cells import Account, Cells
 from ..reading import UNTIMED_ERRORS, Reading
 from ..statistics import CLEAR_Z, trend_by_person
 from .lost_errors import MIN_LOST

@@ -1,0 +1,1 @@
+"""howsure runs confidence experiments and models them."""

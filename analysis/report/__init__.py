@@ -1,0 +1,1 @@
+"""From tables to figures, a report and a folder."""

@@ -1,0 +1,1 @@
+"""What RTNet's two estimators share, and the paper's procedure."""

@@ -1,0 +1,75 @@
+"""The signal detection models again, with ratings that sometimes ignore the evidence.
+
+No model of this family has slips. So where people make them, the model whose own noise is most like them would win.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..families.fits import Family, Outcomes, Refits, condition_name, lapse_and_padding
+from ..inputs.settings import Settings
+from . import ModelFit, fit_model
+from .n_choice import by_outcome
+from .predictions import expected_counts, level_labels
+
+SLIPS = (0.05, 0.12, 0.25, 0.45)  # shares of ratings that are drawn from the person's usual ones
+LAPSES = (0.02, 0.06, 0.15)  # shares of trials with a random choice and rating, beyond those of the usual fit
+
+
+def refit_ratings(family: Family, settings: Settings) -> Refits:
+    """Give each person, under each model, the share of slips or of lapses that suits them best."""
+    lapse, padding = lapse_and_padding(family.name, family.counts, settings)
+    counts = family.counts + padding
+    rising_slips = [(lapse, slip) for slip in SLIPS]
+    rising_lapses = [(lapse + more, 0.0) for more in LAPSES]
+    fits = {}
+    for name, fit in family.fits.items():
+        best = replace(fit, log_likelihood=fit.log_likelihood.copy(), probabilities=fit.probabilities.copy())
+        _try_in_turn(rising_slips, best, fit, counts)
+        _try_in_turn(rising_lapses, best, fit, counts)
+        fits[name] = best
+    settings_used = dict.fromkeys(fits, "slips or lapses for each person")
+    # SDT has no noise of its own. Unless GN is there to stand for it, noisy ratings would hand a win to any rival.
+    if "SDT" in fits and "GN" not in fits:
+        with_noise = replace(fit_model("GN", counts, lapse), n_trials=fits["SDT"].n_trials)
+        if with_noise.aic.mean() < fits["SDT"].aic.mean():
+            fits["SDT"] = with_noise
+            settings_used["SDT"] = "normal noise in the ratings"
+    return Refits(family.counts, fits, fits, settings_used)
+
+
+def _try_in_turn(shares: list[tuple[float, float]], best: ModelFit, usual: ModelFit, counts: np.ndarray) -> None:
+    """Refit with ever more lapses or slips, each time for only the people whom the last refit helped.
+
+    Args:
+        shares: The share of lapses and the share of slips for each refit.
+        best: Each person's best fit so far. Better ones are written into it.
+        usual: The model's usual fit, where the search starts.
+        counts: [person, level, stimulus, response, rating], padded as for that fit.
+    """
+    people = np.arange(len(counts))
+    start = usual.vector
+    last = usual.log_likelihood
+    for lapse, slip in shares:
+        fit = fit_model(usual.model, counts[people], lapse, start, slip)
+        improved = fit.log_likelihood > best.log_likelihood[people]
+        best.log_likelihood[people[improved]] = fit.log_likelihood[improved]
+        best.probabilities[people[improved]] = fit.probabilities[improved]
+        rising = fit.log_likelihood > last
+        if not rising.any():
+            return
+        people = people[rising]
+        start = fit.vector[rising]
+        last = fit.log_likelihood[rising]
+
+
+def rating_outcomes(family: Family, levels: np.ndarray) -> Outcomes:
+    """The family's tables by level and outcome. `levels` holds each person's labels, [person, level]."""
+    observed = by_outcome(family.counts)[..., 0, :]
+    n_trials = observed.sum(axis=-1, keepdims=True)
+    expected = {}
+    for name in family.fits:
+        cells = by_outcome(expected_counts(family, name))[..., 0, :]
+        expected[name] = n_trials * cells / cells.sum(axis=-1, keepdims=True).clip(1e-300)
+    return Outcomes([condition_name([label]) for label in level_labels(levels)], observed, expected)
