@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from howsure.analysis import Settings, fit_model, read_dataset
 from howsure.analysis.families.fits import fit_ratings
-from howsure.analysis.inputs.counts import Tally, obstacle
+from howsure.analysis.inputs.counts import Tally, reason_unfittable
 from howsure.analysis.sdt import model_names, simulate
 from howsure.analysis.sdt.n_choice import by_outcome, n_choice_model
 from howsure.analysis.sdt.search import search, starts
@@ -67,7 +67,7 @@ def optimum() -> None:
     """Each fit, padded as `howsure fit` pads it, against the best of many random starts."""
     rng, gaps = np.random.default_rng(1), []
     for title, counts in _data_sets():
-        counts = counts[[not obstacle(table) for table in counts.sum(axis=1)]]
+        counts = counts[[not reason_unfittable(table) for table in counts.sum(axis=1)]]
         if (n_choices := counts.shape[2]) > 2:
             counts, lapse, models = (
                 by_outcome(counts),

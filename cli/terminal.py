@@ -57,8 +57,8 @@ def status_line(status: Status) -> str:
 
 
 def fit_line(status: Status) -> str:
-    if status.obstacle:
-        return f"no fit yet: {status.obstacle}"
+    if status.reason_unfittable:
+        return f"no fit yet: {status.reason_unfittable}"
     parts = [_measures(status)] if status.measures else []
     for table in status.comparisons:
         ranking = zip(table["model"], table["delta_aic"], strict=True)
@@ -89,7 +89,7 @@ def show_running(statuses: Iterable[Status], log_every: int) -> None:
         return
     logged, standing = None, {}
     for status in statuses:
-        if logged != (logged := (len(status.trials) // log_every, status.obstacle)):
+        if logged != (logged := (len(status.trials) // log_every, status.reason_unfittable)):
             print(f"{status_line(status)}; {fit_line(status)}")
         earlier, standing = standing, {alert[:14]: alert for alert in alerts(status.session)}
         for kind in standing.keys() - earlier.keys():

@@ -118,7 +118,7 @@ def chance_p(n_correct: int, n: int, n_choices: int) -> float:
     return float(bdtrc(int(n_correct) - 1, int(n), 1 / n_choices))
 
 
-def obstacle(counts: np.ndarray) -> str:
+def reason_unfittable(counts: np.ndarray) -> str:
     """Why counts[stimulus, response, rating] cannot support a fit, or "" if they can."""
     n, n_correct = counts.sum(), counts.trace().sum()
     if n < MIN_TRIALS:

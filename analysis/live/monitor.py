@@ -13,7 +13,7 @@ from ...trials import Header, Session
 from ...trials.dataset import trial_table
 from ..families.fits import Family, fit_ratings, fit_strategies
 from ..individual.pictures import check_numbers
-from ..inputs.counts import Tally, counts_of, obstacle
+from ..inputs.counts import Tally, counts_of, reason_unfittable
 from ..inputs.settings import Settings
 from ..pipeline.model_fits import fit_models
 from ..rtnet.fitting import Fitter, GroupModel
@@ -29,7 +29,7 @@ _NEEDED = ("difficulty", "instruction", "level", "image", "stimulus", "response"
 class Status:
     session: Session
     trials: pd.DataFrame  # of the main phase
-    obstacle: str = ""  # why there is no fit
+    reason_unfittable: str = ""  # why there is no fit
     comparisons: Sequence[pd.DataFrame] = ()  # one for each family
     measures: dict[Any, Any] = field(default_factory=dict)  # of a two-choice task
     verdicts: Sequence[str] = ()  # one answer for each question
@@ -86,9 +86,9 @@ class Monitor:
         if not (self._families or measures):
             return Status(session, trials, "no model was asked for")
         if not (wait or self.ready):
-            return Status(session, trials, obstacle(counts) or "RTNet is still being simulated")
+            return Status(session, trials, reason_unfittable(counts) or "RTNet is still being simulated")
         fitter = self._fitter.result() if self._fitter else None
-        if reason := obstacle(counts):
+        if reason := reason_unfittable(counts):
             return Status(session, trials, reason, measures=measures)
 
         quick = {} if wait else self._quick_comparisons(trials, counts, fitter)

@@ -11,7 +11,7 @@ from ..families.fits import Family, Outcomes, Refits, fit_ratings, fit_strategie
 from ..individual.person import Variant
 from ..individual.readouts import fit_readouts
 from ..individual.robustness import robustness
-from ..inputs.counts import Tally, obstacle
+from ..inputs.counts import Tally, reason_unfittable
 from ..inputs.settings import Settings
 from ..rtnet.allowances import Allowances, strategy_outcomes
 from ..rtnet.fitting import Fitter, GroupModel
@@ -83,12 +83,14 @@ def fit_models(
     counts = tally.counts(np.flatnonzero(kept)[~held])[included]
     held_out = tally.counts(np.flatnonzero(kept)[held])[included]
     people = np.array(tally.people, object)[included]
-    reasons = np.array([obstacle(table) for table in counts.sum(axis=1)], object)
+    reasons = np.array([reason_unfittable(table) for table in counts.sum(axis=1)], object)
     if left_out is None:
         left_out = reasons_left_out(counts + held_out)
     reasons[(reasons == "") & (left_out == REVERSED)] = REVERSED
     able = reasons == ""
-    summary = pd.DataFrame({"participant": people, "n_trials": counts.sum(axis=(1, 2, 3, 4)), "obstacle": reasons})
+    summary = pd.DataFrame(
+        {"participant": people, "n_trials": counts.sum(axis=(1, 2, 3, 4)), "reason_unfittable": reasons}
+    )
     if settings.held_out:
         summary["n_held_out"] = held_out.sum(axis=(1, 2, 3, 4))
     if not (families and able.any()):
@@ -186,6 +188,6 @@ def _fits_table(
     if scores:
         rows = rows.merge(pd.concat(scores), "left", ["participant", "model"])
     first = [*_FIRST, "held_out_log_likelihood", "n_held_out"] if "n_held_out" in rows else _FIRST
-    notes = rows.pop("obstacle").astype(str) + (rows.pop("note").fillna("") if "note" in rows else "")
+    notes = rows.pop("reason_unfittable").astype(str) + (rows.pop("note").fillna("") if "note" in rows else "")
     fits = rows.reindex(columns=[*first, *rows.columns.drop(first, errors="ignore")]).assign(note=notes)
     return fits.astype({"n_parameters": "Int64"})

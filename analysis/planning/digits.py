@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...model import Ensemble, Grid, cached_bank
 from ...trials import N_DIGITS, DigitProtocol, PlannedTrial
 from ..families.fits import fit_strategies
-from ..inputs.counts import Tally, obstacle
+from ..inputs.counts import Tally, reason_unfittable
 from ..inputs.settings import Settings
 from ..observers.traits import Traits, usual_sample
 from ..rtnet.allowances import Allowances, strategy_outcomes
@@ -127,7 +127,7 @@ class DigitPopulation:
             rating = np.where(lapsed, guess, (values[run][:, None] >= criteria[person]).sum(axis=1))
             rated.append(trials.assign(confidence=rating + 1))
         counts = np.array([Tally.of(table, N_DIGITS, n_ratings).counts() for table in rated])
-        able = np.array([[not obstacle(table.sum(axis=0)) for table in own] for own in counts])
+        able = np.array([[not reason_unfittable(table.sum(axis=0)) for table in own] for own in counts])
         arrays = {name: np.full((*able.shape, len(self.models)), np.nan) for name in SCORES}
         found = np.full(true.shape, np.nan)
         if able.any():

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from ...core.errors import InputError
 from ...trials import FaceProtocol
 from ..families.fits import fit_ratings
-from ..inputs.counts import ONE_LEVEL, obstacle
+from ..inputs.counts import ONE_LEVEL, reason_unfittable
 from ..inputs.settings import Settings
 from ..observers.faces import FaceObserver
 from ..sdt import meta_d_within_levels
@@ -73,7 +73,7 @@ class FacePopulation:
         counts = _counts(
             np.array([tables[at] for (_, tables), at in zip(self.kinds, drawn, strict=True)]), n_trials, rng
         )
-        able = np.array([[not obstacle(table.sum(axis=0)) for table in own] for own in counts])
+        able = np.array([[not reason_unfittable(table.sum(axis=0)) for table in own] for own in counts])
         arrays = {name: np.full((*able.shape, len(self.models)), np.nan) for name in SCORES}
         fits = {}
         if able.any():

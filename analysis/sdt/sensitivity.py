@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from ..inputs.counts import MIN_TRIALS, Tally, obstacle
+from ..inputs.counts import MIN_TRIALS, Tally, reason_unfittable
 from ..inputs.settings import Settings
 from . import intervals, measures, meta_d_within_levels
 from .association import pair_weights
@@ -35,7 +35,9 @@ def sensitivity(counts: np.ndarray) -> pd.DataFrame:
     n_correct = pooled.trace(axis1=1, axis2=2).sum(axis=1)
     known = (n_trials >= MIN_TRIALS) & (n_correct > 0) & (n_correct < n_trials)
     needs = f"d' needs {MIN_TRIALS} trials, some right and some wrong"
-    reasons = [obstacle(table) or unmatched for table, unmatched in zip(pooled, reasons_by_level(counts), strict=True)]
+    reasons = [
+        reason_unfittable(table) or unmatched for table, unmatched in zip(pooled, reasons_by_level(counts), strict=True)
+    ]
     table = pd.DataFrame(np.nan, range(len(counts)), ["d_prime", "criterion", "meta_d", "m_ratio", *_LIMITS])
     if n_choices > 2:
         if not pooled.any(axis=(0, 2, 3)).all():  # perhaps a task with fewer choices

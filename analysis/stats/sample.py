@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, bdtrc, ndtri
 
-from ..inputs.counts import CHANCE_P, MIN_TRIALS, obstacle
+from ..inputs.counts import CHANCE_P, MIN_TRIALS, reason_unfittable
 from ..sdt import meta_d_within_levels
 from ..sdt.association import association, outcome_counts, rank_z
 from ..sdt.measures import n_choice_d_prime
@@ -109,7 +109,7 @@ def sample_values(counts: np.ndarray) -> pd.DataFrame:
 def _supports_meta_d(counts: np.ndarray, d_primes: np.ndarray) -> bool:
     errors, _ = outcome_counts(counts)
     enough_errors = np.median(errors.sum(axis=(1, 2))) >= MIN_ERRORS
-    return bool(enough_errors and d_primes.mean() >= MIN_D_PRIME and not obstacle(counts.sum(axis=(0, 1))))
+    return bool(enough_errors and d_primes.mean() >= MIN_D_PRIME and not reason_unfittable(counts.sum(axis=(0, 1))))
 
 
 def ratio_values(meta_d: np.ndarray, d_prime: np.ndarray) -> np.ndarray:

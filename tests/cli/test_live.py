@@ -63,7 +63,7 @@ def test_the_running_result_changes_with_each_trial_and_arrives_at_fits(simulate
         if trial.phase == "thresholding":
             continue
         if trial.trial == 10:
-            assert monitor.update(session).obstacle == "fewer than 50 trials"
+            assert monitor.update(session).reason_unfittable == "fewer than 50 trials"
         elif trial.trial == 950:
             monitor.update(session, wait=True)
         elif trial.trial > 950:
