@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: install demo test tools lint
+.PHONY: install demo test quick tools lint
 
 install: .venv/installed
 
@@ -10,6 +10,10 @@ demo: .venv/demo
 
 test: .venv/test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# The tests that need no network, window or browser, for use between commits. tests/quick.txt lists them.
+quick: .venv/test
+	$(BIN)/python -m pytest --numprocesses 2 --quiet @tests/quick.txt
 
 tools: .venv/tools
 

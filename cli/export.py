@@ -25,7 +25,8 @@ def export(
     from ..core.errors import InputError
     from ..trials.bids import write_bids
     from ..trials.export import write_confdb, write_csv
-    from ..trials.sources import find_files, holds_sessions, read_sessions
+    from ..trials.session_files import read_sessions
+    from ..trials.sources import find_files, holds_sessions
 
     files = find_files(paths)
     for file in files:

@@ -15,7 +15,7 @@ from ..core.interrupts import StopRequest
 from ..trials import Header, Session
 from ..trials.dataset import session_dataset
 from ..trials.receiver import Offer, Receiver, find_sessions
-from ..trials.sources import Source
+from ..trials.session_files import SessionFiles
 from .terminal import print_result, show_running
 
 IDLE_TIME = 0.25  # an endless wait could not be interrupted by Ctrl+C on Windows
@@ -25,7 +25,7 @@ Listener = Callable[[Session, Offer], None] | None
 def _conclude(session: Session, settings: Settings, destination: Destination | None) -> int:
     """Fit, print and write what has been received. Returns the number of main trials."""
     n_records = len(session.records)
-    dataset = session_dataset(Source(session, [stream_input(n_records)]))
+    dataset = session_dataset(SessionFiles(session, [stream_input(n_records)]))
     if dataset.trials.empty:
         print("No trial of the main blocks was received, so there is no result.")
         return 0

@@ -65,7 +65,7 @@ def filling(folder: Path) -> Iterator[Path]:
     Raises:
         InputError: If the folder holds any file.
     """
-    taken = InputError(f"{folder} is not an empty folder, and what it holds may be yours. Give a new one to --out.")
+    taken = InputError(f"{folder} is not an empty folder, and what it holds may be yours. Give a new one.")
     if folder.is_file():
         raise taken
     if not folder.exists():

@@ -69,7 +69,7 @@ def pytest_configure(config):
     (scratch / "lsl_api.cfg").write_text(LSL_CONFIG)
     os.environ.update(LSLAPICFG=str(scratch / "lsl_api.cfg"), HOME=str(scratch))
     if not hasattr(config, "workerinput"):  # parallel workers share one cache
-        # Simulating evidence takes minutes, so `make quick` names a cache that outlives the run.
+        # Simulating evidence takes minutes, so a developer may name a cache that outlives the run.
         os.environ["HOWSURE_CACHE"] = os.environ.get("HOWSURE_TEST_CACHE") or str(scratch / "cache")
     # Threads that spin while they wait would take the other worker's core.
     os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_NUM_THREADS="1")

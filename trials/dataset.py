@@ -14,7 +14,8 @@ from ..core.errors import InputError
 from ..core.labels import code, key, relabel
 from .protocol import protocol_labels
 from .records import Trial
-from .sources import Source, describe_file, find_files, holds_sessions, read_sessions
+from .session_files import SessionFiles, read_sessions
+from .sources import describe_file, find_files, holds_sessions
 from .tables import OTHER, ROLES, Reading, Scale, find_column, read_tables
 from .tables.interpret import DIGITS
 from .tables.judge.repeats import repeated_stretches
@@ -85,7 +86,7 @@ def trial_table(trials: Sequence[Trial], columns: Iterable[str] = TRIAL_COLUMNS)
     return table.astype({name: kind for name, kind in optional.items() if name in table})
 
 
-def session_dataset(source: Source) -> Dataset:
+def session_dataset(source: SessionFiles) -> Dataset:
     session, header = source.session, source.session.header
     trials = trial_table([trial for trial in session.trials if trial.phase == "main"])
     trials.insert(0, "participant", header.participant)

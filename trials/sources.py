@@ -1,4 +1,4 @@
-"""Finding the files that a user means, and reconciling a session's journal with its recordings."""
+"""Finding the files that a user means, and telling their kinds apart."""
 
 import codecs
 import hashlib
@@ -6,16 +6,11 @@ import io
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.limits import MAX_JOURNAL_MB, MAX_MESSAGE_KB, MAX_TABLE_MB
 from ..core.replacing import WORKSPACE
-from . import xdf
-from .journal import parse_journal
-from .records import Trial
-from .session import Session
 from .tables.columns import known_names
 from .tables.format_json import parse_json, starts_as_json
 from .tables.formats import JSON, MATLAB, PARQUET, R_DATA, SPSS_AND_STATA, TEXT, WORKBOOKS, refuse_long
@@ -28,32 +23,14 @@ _MAX_SIDECAR_BYTES = 10**6  # a larger JSON file is data, and is not parsed twic
 _MIN_ROWS = 10  # of a table in a JSON file, for it to count as trials although its names are not recognised
 
 
-@dataclass
-class Source:
-    """One session, from all the files that hold it."""
-
-    session: Session
-    files: list[dict[str, str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def summary(self) -> str:
-        session, header = self.session, self.session.header
-        n_trials = sum(trial.phase == "main" for trial in session.trials)
-        parts = [f"{header.participant}: {n_trials:,} of {header.n_trials:,} main trials"]
-        if levels := session.levels:
-            parts.append(f"{header.settings.level_name} {levels['easy']:g} and {levels['difficult']:g}")
-        if (outcome := session.outcome) and outcome.status == "accepted":
-            parts.append(f"the experimenter accepted these levels ({outcome.problem})")
-        if header.image_set == "drawn":
-            parts.append("drawings, not photographs")
-        if session.n_missing or session.unreadable:
-            parts.append(f"{session.unreadable:,} unreadable lines skipped, {session.n_missing:,} records missing")
-        return "; ".join(parts)
-
-
 def find_files(paths: Iterable[Path | str]) -> list[Path]:
-    """Each file once. A folder stands for the first of these that it has: journals, recordings, BIDS events, tables."""
+    """List the files that paths stand for, each once.
+
+    A folder stands for the first of these that it has: journals, recordings, BIDS events, tables.
+
+    Raises:
+        InputError: If a path does not exist, a folder holds no data, or a file is past the limits of size.
+    """
     files: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
@@ -161,53 +138,16 @@ def _is_journal(path: Path) -> bool:
 
 
 def is_recording(path: Path) -> bool:
+    """Whether a file is an XDF recording, by its name."""
     return path.suffix.lower() == ".xdf"
 
 
 def holds_sessions(path: Path) -> bool:
+    """Whether a file is a journal or a recording, and so no table."""
     return is_recording(path) or _is_journal(path)
 
 
 def describe_file(path: Path, content: bytes | None = None) -> dict[str, str]:
-    """Give the `content` that was read, if it was, as a journal may have grown since."""
+    """Return a file's `path` and `sha256`. Give any `content` that was read, as a journal may have grown since."""
     with path.open("rb") if content is None else io.BytesIO(content) as file:
         return {"path": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
-
-
-def read_sessions(files: Iterable[Path], task: str | None = None) -> list[Source]:
-    """The sessions in journals and recordings, of one task or of any."""
-    sources: dict[str, Source] = {}
-    for path in sorted(files, key=is_recording):
-        if is_recording(path):
-            described = describe_file(path)
-            for recorded in xdf.read_xdf(path):
-                header = recorded.session.header
-                _reconcile(sources.setdefault(header.session, Source(Session(header))), recorded, described)
-        else:
-            session = parse_journal(content := path.read_bytes(), str(path))
-            twin = sources.setdefault(session.header.session, Source(session, [describe_file(path, content)]))
-            if twin.session is not session:
-                raise InputError(f"{twin.files[0]['path']} and {path} hold the same trials. Give only one of them.")
-    return [source for source in sources.values() if task in (None, source.session.header.settings.task)]
-
-
-def _reconcile(source: Source, recorded: xdf.Recorded, file: dict[str, str]) -> None:
-    """Each file fills the other's gaps. Where both have a record, they must agree."""
-    known, found = source.session, recorded.session
-    for number in sorted(known.records.keys() & found.records.keys()):
-        if (record := known.records[number]) != found.records[number]:
-            what = f"{record.phase} trial {record.trial}" if isinstance(record, Trial) else f"record {number}"
-            raise InputError(
-                f"{source.files[0]['path']} and {file['path']} disagree on {what}, so one of them has been changed. "
-                "Give only the one that you trust."
-            )
-    n_known = len(known.trials)
-    for record in found.records.values():
-        known.keep(record)
-    trials, name = known.trials, Path(file["path"]).name
-    marked = sum((trial.phase, trial.trial) in recorded.marked for trial in trials)
-    note = f"{name}: records of {len(found.trials):,} and markers of {marked:,} of {len(trials):,} trials"
-    if source.files:
-        note += f"; it agrees with {Path(source.files[0]['path']).name} and adds {len(trials) - n_known:,} trials"
-    source.files.append(file)
-    source.notes.append(note)

@@ -11,7 +11,8 @@ from ...core.errors import InputError
 from ...core.labels import listed
 from ...trials import Session
 from ...trials.dataset import CHOICES, trial_table
-from ...trials.sources import describe_file, holds_sessions, read_sessions
+from ...trials.session_files import read_sessions
+from ...trials.sources import describe_file, holds_sessions
 from ...trials.tables import Reading
 from ...trials.tables.events import CATEGORIES, Events, read_events
 from .finding import recording_stem

@@ -13,7 +13,7 @@ import pytest
 from damaged_tables import REFUSED, WRONG, offered, outcome_of, read_with_flags
 
 from howsure.analysis import read_dataset, read_trials
-from howsure.core.advice import quoted
+from howsure.core.advice import quoted, spelt_as_flags
 from howsure.trials import InputError
 from howsure.trials.tables.saved_reading import load_reading
 
@@ -280,3 +280,12 @@ def test_damaged_tables_give_the_real_measures_and_clean_ones_are_read(tmp_path)
     failures = [(outcome, damages) for outcome, damages in outcomes if outcome.kind in (REFUSED, WRONG)]
     assert len(failures) <= 2, failures
     assert len({damage for _, damages in outcomes for damage in damages}) == 14
+
+
+def test_in_python_a_remedy_is_keywords_that_can_be_pasted_into_the_call(clean, save):
+    path = save(clean.assign(response=clean.response.map({1: "j", 2: "f"})))
+    with spelt_as_flags(False), pytest.raises(InputError) as error:
+        read_trials(path)
+    keywords = str(error.value).splitlines()[-1].strip()
+    assert keywords == "recode={'response': {'f': '2', 'j': '1'}}"
+    same(eval(f"read_trials(path, {keywords})"), clean)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, in_order, listed, numbers_in, positions, truth
 from ...core.limits import MAX_CHOICES
@@ -48,14 +48,14 @@ def code_choices(
     """
     labels = [code(label) for label in declared or ()]
     if declared and len(set(labels)) < max(len(labels), 2):
-        raise InputError("Give --choices two or more different options, such as --choices left,right.")
+        raise InputError(f"Give two or more different options, as in {option('choices', ['left', 'right'])}.")
     cells = with_categories(cells, labels, account)
     first = next((role for role in ("stimulus", "response") if role in cells.text), None)
     if labels and first:
         off_list = ~cells.codes(first).isin(labels)
         if off_list.all():
             raise MixtureError(
-                f"{cells.source}: no {first} is among --choices ({listed(labels)}). Check their spelling."
+                f"{cells.source}: no {first} is among the given choices ({listed(labels)}). Check their spelling."
             )
         cells = account.drop(cells, [("whose stimulus or response is not among the choices", off_list)])
     if "response" in cells.text:
@@ -85,7 +85,7 @@ def _choices(cells: Cells, declared: list[str], reading: Reading) -> Choices:
     if len(labels) < 2:
         raise InputError(
             f"{cells.source}: {cells.names['stimulus']} is always {labels[0]}, so it is not what people chose between. "
-            "If another column holds the correct answers, put its name for NAME in --column stimulus=NAME."
+            f"If another column holds the correct answers, put its name for NAME in {_naming_a_stimulus()}."
         )
     if correct is not None and not responses:
         has_number = reading.alternatives or "alternatives" in cells.text
@@ -119,8 +119,8 @@ def _correct(cells: Cells) -> pd.Series | None:
         if not (values == 0).any():
             remedies.reverse()
         if not (values == 1).any() or len(misses.options["recode"]["correct"]) > 4:
-            cause = "Give 1 or 0, or put your two words for RIGHT and WRONG in --recode correct:RIGHT=1,WRONG=0."
-            cells.refuse("correct", unread, cause)
+            form = option("recode", {"correct": {"RIGHT": "1", "WRONG": "0"}})
+            cells.refuse("correct", unread, f"Give 1 or 0, or put your two words for RIGHT and WRONG in {form}.")
         cells.refuse("correct", unread, "That is neither 1 nor 0.", *remedies)
     return values
 
@@ -146,7 +146,7 @@ def _refuse_rare(cells: Cells, stimuli: list[str]) -> None:
 
 def _correctness_alone(correct: np.ndarray, alternatives: int | None = None) -> Choices:
     unknown = np.zeros(len(correct), np.int64)
-    note = "only whether each answer was correct is known, so there is no meta-d', and d' needs --alternatives"
+    note = f"only whether each answer was right is known, so there is no meta-d', and d' needs {option('alternatives')}"
     if alternatives:
         note = f"a trial offers {alternatives} options, so d' is that of a forced choice, and there is no meta-d'"
     return Choices((), unknown, unknown, correct, note, alternatives)
@@ -270,7 +270,7 @@ def _graded_stimuli(cells: Cells, stimuli: list[str], responses: list[str]) -> I
         case = f"If {lower} is correct below {boundary:g} and {upper} above it"
         return Doubt(cause, Remedy(case, recode=cells.recoding("stimulus", answers)))
     return InputError(
-        f"{cause} If another column holds the correct answers, put its name for NAME in --column stimulus=NAME. "
+        f"{cause} If another column holds the correct answers, put its name for NAME in {_naming_a_stimulus()}. "
         "Otherwise add one."
     )
 
@@ -285,6 +285,10 @@ def _too_many_stimuli(cells: Cells, labels: list[str]) -> Doubt:
         f"{MAX_CHOICES} options. If the responses are continuous, no option helps.",
         *remedies,
     )
+
+
+def _naming_a_stimulus() -> str:
+    return option("columns", {"stimulus": "NAME"})
 
 
 def _legend(labels: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, key, listed, relabel
 from ..protocol import TASKS
@@ -98,7 +98,7 @@ def _recodings(path: Path, text: pd.DataFrame, reading: Reading) -> dict[str, di
         if role == "confidence" and role not in text:  # one scale for choice and rating may be called the response
             role = "response"
         if role not in text:
-            raise InputError(f"{path} has no column for {role} to recode. Name one with --column, or leave that out.")
+            raise InputError(f"{path} has no {role} to recode. Name one with {option('columns')}, or leave that out.")
         recodings.setdefault(role, {}).update({code(old): str(new) for old, new in changes.items()})
     return recodings
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, key, numbers_in, relabel, truth, words_of
 from ...core.limits import MAX_CHOICES
@@ -76,7 +76,7 @@ def require_roles(cells: Cells, reading: Reading, rated: bool) -> None:
         raise Doubt(cause, Remedy(_in_words(guesses), columns=guesses))
     if rated and may_give_choice_and_rating(cells):
         return
-    form = " ".join(f"--column {role}=NAME" for role in missing)
+    form = option("columns", dict.fromkeys(missing, "NAME"))
     raise InputError(f"{cause} None looks like it. If one is, put its name for NAME in {form}, or else add the column.")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Remedy
+from ...core.advice import Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, listed, number, numbers_in, positions
 from ...core.limits import MAX_POINTS
@@ -33,14 +33,14 @@ def declared_range(declared: Sequence[str] | None) -> tuple[float, float] | None
     first, _, last = str(declared[0]).partition("..")
     least, most = number(first), number(last)
     if not abs(most - least) > 0:
-        raise InputError(f"{declared[0]!r} is no rating scale. Give --ratings a list, or a range such as 1..6.")
+        raise InputError(f"{declared[0]!r} is no rating scale. Give a list, or {option('ratings', ['1..6'])}.")
     return least, most
 
 
 def _declared_labels(declared: Sequence[str]) -> list[str]:
     labels = [code(label) for label in declared]
     if not 2 <= len(set(labels)) == len(labels) <= MAX_POINTS:
-        raise InputError(f"Give --ratings 2 to {MAX_POINTS} different values, or a range such as 0..100.")
+        raise InputError(f"List 2 to {MAX_POINTS} different ratings, or give a range: {option('ratings', ['0..100'])}")
     return labels
 
 
@@ -54,7 +54,7 @@ def off_scale(cells: Cells, declared: Sequence[str] | None) -> pd.Series:
     else:
         rows = ~cells.codes("confidence").isin(_declared_labels(declared))
     if rows.all() or (rows.mean() > 0.2 and not ends):
-        cause = "So many ratings are not among --ratings that the list may be incomplete or misspelt."
+        cause = "So many ratings are not among those given that the list may be incomplete or misspelt."
         cells.refuse("confidence", rows, cause, Remedy("If they are misses", recode=cells.blanking("confidence", rows)))
     return rows
 
@@ -138,7 +138,9 @@ def _binned(cells: Cells, values: np.ndarray, n_bins: int) -> Ratings:
     bins = np.empty(len(values), np.int64)
     for rows in cells.text.groupby("participant").indices.values():
         bins[rows] = quantile_bins(values[rows], n_bins)
-    note = f"ratings from {values.min():g} to {values.max():g}, in {n_bins} bins for each participant (--bins)"
+    note = (
+        f"ratings from {values.min():g} to {values.max():g}, in {n_bins} bins for each participant ({option('bins')})"
+    )
     return Ratings(n_bins, bins, values, note, binned=True)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ...core.labels import code, column_names, key
 from ...core.limits import MAX_CHOICES, MAX_POINTS
@@ -67,18 +68,16 @@ class Reading:
         if unknown:
             raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
         if self.bins is not None and not 2 <= self.bins <= MAX_POINTS:
-            raise InputError(f"Ratings cannot be put in {self.bins} bins. Give --bins from 2 to {MAX_POINTS}.")
+            raise InputError(f"Ratings cannot be put in {self.bins} bins. Give from 2 to {MAX_POINTS}.")
         if self.rt_unit not in (None, *RT_UNITS):
             raise InputError(f"There is no unit {self.rt_unit!r}. The units are s and ms.")
         if self.alternatives is not None and not 2 <= self.alternatives <= MAX_CHOICES:
-            raise InputError(
-                f"A trial cannot offer {self.alternatives} options. Give --alternatives from 2 to {MAX_CHOICES}."
-            )
+            raise InputError(f"A trial cannot offer {self.alternatives} options. Give from 2 to {MAX_CHOICES}.")
         if self.repeats not in (None, *REPEATS):
-            raise InputError(f"--repeats takes drop or keep, and not {self.repeats!r}.")
+            raise InputError(f"{option('repeats')} takes drop or keep, and not {self.repeats!r}.")
         for oddity in self.accept:
             if oddity not in ODDITIES:
-                raise InputError(f"There is no {oddity!r} to accept. Give --accept one of: {', '.join(ODDITIES)}.")
+                raise InputError(f"There is no {oddity!r} to accept. Choose from: {', '.join(ODDITIES)}.")
 
     def does_without(self, role: str) -> bool:
         """Whether the user has said that no column has this role."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, key, listed, relabel
 from .columns import NONE
@@ -62,14 +62,16 @@ def _answers(screens: Screens) -> pd.Series:
 # Telling the kinds of row apart
 
 
-def _stated_kinds(path: Path, screens: Screens, option: str) -> Kinds:
+def _stated_kinds(path: Path, screens: Screens, stated: str) -> Kinds:
     """From `COLUMN=CHOICE,RATING`, in which several labels of one kind are joined by +."""
-    name, _, given = option.partition("=")
+    name, _, given = stated.partition("=")
     if "," not in given:
-        raise InputError("Give --rows as COLUMN=CHOICE,RATING, such as --rows task=choice,confidence")
+        raise InputError(f"Give COLUMN=CHOICE,RATING, as in {option('rows', 'task=choice,confidence')}")
     at = screens.position([key(name)])
     if at is None:
-        raise InputError(f"{path} has no column {name!r} for --rows. Its columns are: {listed(screens.header, 60)}.")
+        raise InputError(
+            f"{path} has no column {name!r} to join rows by. Its columns are: {listed(screens.header, 60)}."
+        )
     labels = screens.column(at)
     by_code = {code(label): label for label in labels.unique()}
 
@@ -83,7 +85,7 @@ def _stated_kinds(path: Path, screens: Screens, option: str) -> Kinds:
         if choice and rating and not set(choice) & set(rating):
             return Kinds(screens.header[at], labels, choice, rating)
     raise InputError(
-        f"{path}: --rows needs one label of {screens.header[at]} for choices and another for ratings, "
+        f"{path}: {option('rows')} needs one label of {screens.header[at]} for choices and another for ratings, "
         f"and {given!r} does not give them. Its labels are: {listed(list(filter(None, by_code.values())), 30)}."
     )
 
@@ -233,7 +235,7 @@ def _doubt(path: Path, pairs: Pairs, rivals: list[str], doubt: str) -> InputErro
     kinds = pairs.kinds
     cause = f"{path} seems to give each trial a row for the choice and a row for the rating, but {doubt}."
     if kinds.column is None:
-        return InputError(f"{cause} Add a column that says which rows are which, and name it with --rows.")
+        return InputError(f"{cause} Add a column that says which rows are which, and name it with {option('rows')}.")
     options = [Kinds(kinds.column, kinds.labels, [label], kinds.rating) for label in rivals]
     remedies = [
         Remedy(

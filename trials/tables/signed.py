@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import in_order, number, numbers_in, relabel
 from .cells import ENOUGH, Account, Cells
@@ -66,7 +66,7 @@ def with_choices_from_scale(cells: Cells, reading: Reading, account: Account) ->
     if not values.min() < midpoint < values.max():
         raise InputError(
             f"{cells.source}: {cells.names['confidence']} runs from {values.min():g} to {values.max():g}, so "
-            f"{midpoint:g} is not its midpoint. Correct --midpoint, or leave it out."
+            f"{midpoint:g} is not its midpoint. Correct {option('midpoint')}, or leave it out."
         )
     if not has_choices:
         cells = cells.with_role("response", _sides(cells, values > midpoint, account), cells.names["confidence"])
@@ -92,7 +92,8 @@ def midpoint_remedy(values: np.ndarray) -> Remedy:
     inner_low, inner_high = np.quantile(used, [0.25, 0.75])
     reach = 1.1 * (inner_high - inner_low)
     used = used[(used >= inner_low - reach) & (used <= inner_high + reach)]
-    low, high = used[0], used[-1]
+    low = used[0]
+    high = used[-1]
     if len(used) > 21:  # nobody need have reached a slider's ends, which are round numbers
         step = 10 ** np.floor(np.log10((high - low) / 2))
         low = step * np.round(low / step)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.labels import key
 from .cells import Cells
 from .columns import NONE
@@ -43,7 +43,7 @@ def seconds(cells: Cells, unit: str | None) -> tuple[pd.Series, str]:
     if (medians < FASTEST_MS).all() and not medians.median() > SLOWEST_SECONDS and not named_as_ms:
         return rt, "RTs in s"
     if (medians >= FASTEST_MS).all():
-        return rt / 1000, f"RTs in ms, as their median is {rt.median():,.0f} (if not, give --rt-unit s)"
+        return rt / 1000, f"RTs in ms, as their median is {rt.median():,.0f} (if not, give {option('rt_unit', 's')})"
     span = " to ".join(dict.fromkeys(f"{median:.4g}" for median in (medians.min(), medians.max())))
     cause = f"{cells.source}: a participant's median {name} is {span}, which could be seconds or milliseconds"
     units = [Remedy("If all are seconds", rt_unit="s"), Remedy("If all are milliseconds", rt_unit="ms")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....core.advice import Doubt, Remedy
+from ....core.advice import Doubt, Remedy, option
 from ....core.labels import EMPTY, code, key, numbers_in, relabel, words_of
 from ....core.limits import MAX_LEVELS
 from ..cells import Account, Cells
@@ -231,6 +231,6 @@ def _with_factors(cells: Cells, names: list[str], account: Account) -> Cells:
     levels = columns[0].str.cat(columns[1:], sep=" / ") if len(columns) > 1 else columns[0]
     account.notes.append(
         f"accuracy changes with {' and '.join(names)} within people, so measures are estimated within those levels "
-        "(--column difficulty=none pools them)"
+        f"({option('columns', {'difficulty': NONE})} pools them)"
     )
     return cells.with_role("difficulty", levels, " / ".join(names))

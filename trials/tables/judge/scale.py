@@ -109,18 +109,17 @@ def _far_from_the_rest(points: _Points) -> np.ndarray:
     """Mark the values beyond a gap that is about as wide as the rest of the scale, as 999 is on a slider to 100."""
     values = points.values
     far = np.zeros(len(values), bool)
-    low, high = 0, len(values)  # the rest is values[low:high]
-    while high - low > 2:
-        cut = low + 1 + int(np.argmax(np.diff(values[low:high])))
-        below, above = slice(low, cut), slice(cut, high)
-        outer, rest = (below, above) if points.counts[below].sum() < points.counts[above].sum() else (above, below)
+    rest = slice(0, len(values))
+    while len(values[rest]) > 2:
+        cut = rest.start + 1 + int(np.argmax(np.diff(values[rest])))  # at the widest gap
+        sides = [slice(rest.start, cut), slice(cut, rest.stop)]
+        outer, rest = sorted(sides, key=lambda side: points.counts[side].sum())
         gap = values[cut] - values[cut - 1]
         few = len(values[outer]) <= MAX_CODES or points.counts[outer].sum() < 0.02 * points.counts.sum()
         steps = np.diff(values[rest])
         if not few or not len(steps) or gap < 0.9 * steps.sum() or gap < 2.1 * steps.min():
             break
         far[outer] = True
-        low, high = rest.start, rest.stop
     return far
 
 
@@ -191,7 +190,8 @@ def _side_of_first(points: _Points) -> float:
 def _prior_log_odds(inward: _Points, ratings_of_misses: Collection[float]) -> float:
     """How much the first value looks like a code. The points run from that end inward."""
     value, neighbour = inward.values[:2]
-    n_own, n_trials = inward.counts[0], inward.counts.sum()
+    n_own = inward.counts[0]
+    n_trials = inward.counts.sum()
     rest = inward.values[1:]
     gap = abs(neighbour - value)
     only_negative = value < 0 <= rest.min() and len(rest) > 2
