@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import binom
 from studies.scenario import Scenario, Target
 
-from howsure.model.parallel import spread, workers
+from howsure.model.parallel import parallel_map, workers
 
 PARTS = ("models", "strategies", "evidence_rule", "groups", "decoding")  # modules of `studies`, with their SCENARIOS
 SAMPLING_P = 0.01  # a rate misses its target if a product that just meets it would do so badly this seldom
@@ -41,7 +41,7 @@ def table_row(part: str, scenario: Scenario, counts: Mapping[str, int], n_studie
 
 def count_claims(scenario: Scenario, seeds: range) -> dict[str, int]:
     """Run a study for each seed, and count those that made each claim."""
-    made = pd.DataFrame(spread(scenario.study, seeds, scenario.observers, long=True))
+    made = pd.DataFrame(parallel_map(scenario.study, seeds, scenario.observers, long=True))
     return {claim: int(made[claim].sum()) for claim in scenario.targets}
 
 

@@ -27,7 +27,7 @@ from howsure.analysis.neural.decoding import Course, Design, standardised
 from howsure.analysis.neural.filters import Filter
 from howsure.analysis.neural.live import running_tables
 from howsure.analysis.neural.simulation import RULES, Patient, simulate_features
-from howsure.model.parallel import spread, workers
+from howsure.model.parallel import parallel_map, workers
 
 HOWSURE = [sys.executable, "-m", "howsure.cli"]
 
@@ -58,7 +58,9 @@ def _cohort(rule: str, shared: float, gain: float, seed: int) -> dict[str, objec
 def rules(n_cohorts: float = 200, shared: float = 0.2, gain: float = 0.14) -> None:
     first = 3000  # lower seeds serve the tests, and served to design the verdict
     seeds = [range(first + k * int(n_cohorts), first + (k + 1) * int(n_cohorts)) for k in range(2)]
-    rows = [spread(partial(_cohort, r, shared, gain), own, r, long=True) for r, own in zip(RULES, seeds, strict=True)]
+    rows = [
+        parallel_map(partial(_cohort, r, shared, gain), own, r, long=True) for r, own in zip(RULES, seeds, strict=True)
+    ]
     table = pd.DataFrame(row for part in rows for row in part)
     print(f"Peak Decision AUC {table['peak'].min():.2f} to {table['peak'].max():.2f}")
     calls = table.drop(columns="peak").melt("truth", var_name="test", value_name="call")
@@ -73,7 +75,7 @@ def _no_signal(seed: int) -> np.ndarray:
 
 
 def null(n_runs: float = 1000) -> None:
-    means = np.mean(list(spread(_no_signal, range(int(n_runs)), "Runs", long=True)), axis=0)
+    means = np.mean(list(parallel_map(_no_signal, range(int(n_runs)), "Runs", long=True)), axis=0)
     print(pd.DataFrame(means, ["mean AUC", "rejected"], ["stimulus", "decision", "confidence"]).round(4))
 
 

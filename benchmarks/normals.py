@@ -18,7 +18,7 @@ from howsure.analysis.inputs.settings import LAPSE
 from howsure.analysis.rtnet.criteria import RatingModel, cell_of
 from howsure.analysis.rtnet.matching import Conditions, Match, Matcher
 from howsure.analysis.rtnet.posterior import normal_log_densities
-from howsure.analysis.strategies.rules import STRATEGIES, Options, Readout
+from howsure.analysis.strategies import STRATEGIES, Options, Readout
 from howsure.model import SUMMED, Bank, Ensemble, Grid, cached_bank
 from howsure.model.bank import instance_turns
 from howsure.stimuli import DIGITS, task_pool

@@ -18,7 +18,7 @@ from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
 from howsure.analysis.planning import PlanSettings, plan_study
 from howsure.experiment.schedule import plan_digits
-from howsure.model.parallel import spread
+from howsure.model.parallel import parallel_map
 from howsure.trials import load_protocol
 
 SIZE = 10
@@ -42,7 +42,7 @@ def agreement(n_studies: int = 30) -> None:
     power = plan.tables["power"].set_index(["question", "n_trials", "n_participants"])
     for k, (truth, n_trials) in enumerate(DESIGNS):
         work = partial(_study, truth, n_trials, plan.provenance["population"]["noise"])
-        found = sum(spread(work, range(100 + k * n_studies, 100 + (k + 1) * n_studies), truth, long=True))
+        found = sum(parallel_map(work, range(100 + k * n_studies, 100 + (k + 1) * n_studies), truth, long=True))
         row, (low, high) = power.loc[truth, n_trials, SIZE], binomtest(found, n_studies).proportion_ci()
         print(
             f"{truth}, {n_trials} trials: planned {row['power']:.2f} ({row['ci_low']:.2f} to {row['ci_high']:.2f}), "

@@ -19,7 +19,7 @@ from .files import load_checked, save_checked
 from .gpu import device_named, explain_full_gpu, fast_products
 from .layers import BayesianLinear
 from .network import RTNet
-from .parallel import on_cluster, spread
+from .parallel import on_cluster, parallel_map
 from .recipe import Recipe
 
 CHECKPOINT_SECONDS = 60
@@ -115,7 +115,7 @@ def train_ensemble(
     work = partial(_train_one, recipe, architecture, pictures, subset, device)
     # An AlexNet takes all of a machine's cores or its GPU, and so runs side by side with others only on a cluster.
     alone = (architecture != "compact" or device != "cpu") and not on_cluster()
-    finished = map(work, todo) if alone else spread(work, todo, long=True)
+    finished = map(work, todo) if alone else parallel_map(work, todo, long=True)
     for seed, path in paths.items():
         if seed in dict(todo):
             next(finished)

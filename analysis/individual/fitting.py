@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...model import Bank
-from ...model.parallel import one_blas_thread, spread
+from ...model.parallel import one_blas_thread, parallel_map
 from ..families.fits import UNSEEN_LEVEL, Family, Outcomes, condition_name
 from ..inputs.settings import INDIVIDUAL
 from ..rtnet.noisy_ratings import describe_noisy_ratings
 from ..sdt import ModelFit
-from ..strategies import STRATEGIES
-from ..strategies.rules import Rule
+from ..strategies import STRATEGIES, Strategy
 from .choices import ChoiceFit
 from .evidence import Evidence, Trials
 from .group import Group
@@ -32,7 +31,7 @@ class Individuals:
     group: Group
     rows: dict[str, np.ndarray]  # each participant's
     people: list[Person]
-    rules: dict[str, Rule]  # by model
+    rules: dict[str, Strategy]  # by model
     design: Trials
     options: np.ndarray  # for each of the data's stimuli, the network's option, from 0
     variant: Variant
@@ -118,7 +117,7 @@ class Individuals:
         ]
         return pd.DataFrame(rows, columns=["participant", "model", "parameter", "estimate", "ci_low", "ci_high"])
 
-    def _parameters(self, person: Person, rule: Rule) -> Iterator[tuple[str, float, float, float]]:
+    def _parameters(self, person: Person, rule: Strategy) -> Iterator[tuple[str, float, float, float]]:
         return person.parameters(rule, self.design, self.options)
 
     def predicted(self, key: Any) -> np.ndarray:
@@ -188,7 +187,7 @@ def fit_individuals(
         decisions = Decisions.of(choices.observer, own, bank if variant.totals else None, variant.seed)
         return Person.fit(choices, decisions, fitted, distinct, n_ratings).within(None, range(len(distinct)))
 
-    people = [found.within(group, distinct) for found in spread(fit, list(rows), "Individual fits")]
+    people = [found.within(group, distinct) for found in parallel_map(fit, list(rows), "Individual fits")]
     return Individuals(trials, held, group, rows, people, rules, design, options, variant)
 
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from ..rtnet.noisy_ratings import Parameters, fit_noisy_ratings, fit_with_few_and_many_slips
 from ..rtnet.scores import normal_scores, standard_scores
 from ..sdt.metad import Z_95
-from ..strategies.rules import Rule
+from ..strategies import Strategy
 from .choices import ChoiceFit
 from .evidence import Blend, Trials
 from .group import GAIN, PLAIN_GAIN
@@ -51,13 +51,13 @@ class StrategyFit:
 @dataclass(frozen=True)
 class Person:
     choices: ChoiceFit
-    ratings: dict[Rule, StrategyFit]
+    ratings: dict[Strategy, StrategyFit]
     chosen: np.ndarray  # for each trial, the probability of the response
     predicted: dict[str, np.ndarray]  # each trial's "accuracy" and "rt"
 
     @classmethod
     def fit(
-        cls, choices: ChoiceFit, decisions: Decisions, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int
+        cls, choices: ChoiceFit, decisions: Decisions, fitted: np.ndarray, rules: Sequence[Strategy], n_ratings: int
     ) -> Self:
         """Fit the ratings, given the choices' fit and its decisions. Only the `fitted` trials are learned from."""
         group = choices.observer.group
@@ -72,19 +72,23 @@ class Person:
         choices = replace(self.choices, observer=replace(self.choices.observer, group=group))
         return replace(self, choices=choices, ratings=dict(zip(rules, self.ratings.values(), strict=True)))
 
-    def n_parameters(self, rule: Rule) -> int:
+    def n_parameters(self, rule: Strategy) -> int:
         """Of choice and rating. One bias, one shift and one of the lapses' ratings follow from the rest."""
         errors = np.concatenate([*self.choices.errors[:-1], *self.ratings[rule].errors])
         return int(np.isfinite(errors).sum()) - 3
 
-    def parameters(self, rule: Rule, design: Trials, options: np.ndarray) -> Iterator[tuple[str, float, float, float]]:
+    def parameters(
+        self, rule: Strategy, design: Trials, options: np.ndarray
+    ) -> Iterator[tuple[str, float, float, float]]:
         """Those that were fitted, with 95% intervals that are normal on the scale of the search."""
         for name, value, error, natural in self._searched(rule, design, options):
             if np.isfinite(error):
                 limits = sorted(float(natural(value + side * Z_95 * error)) for side in (-1, 1))
                 yield name, float(natural(value)), limits[0], limits[1]
 
-    def _searched(self, rule: Rule, design: Trials, options: np.ndarray) -> Iterator[tuple[str, Any, Any, Callable]]:
+    def _searched(
+        self, rule: Strategy, design: Trials, options: np.ndarray
+    ) -> Iterator[tuple[str, Any, Any, Callable]]:
         """Each parameter's name, its value and error as searched, and the way to its natural scale."""
         observer, errors, fit = self.choices.observer, self.choices.errors, self.ratings[rule]
         traits, grid = observer.traits, np.array(observer.group.evidence.bank.grid.noise)
@@ -112,7 +116,7 @@ class Person:
 
 
 def _fit_strategies(
-    decisions: Decisions, fitted: np.ndarray, rules: Sequence[Rule], n_ratings: int
+    decisions: Decisions, fitted: np.ndarray, rules: Sequence[Strategy], n_ratings: int
 ) -> list[StrategyFit]:
     """Fit every rule, in each of the `FORMS`, to the ratings of the `fitted` trials."""
     trials = decisions.trials

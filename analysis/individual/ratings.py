@@ -11,7 +11,7 @@ from ...model import Bank
 from ..rtnet.noisy_ratings import Cells, speed_regressor
 from ..rtnet.posterior import normal_log_densities
 from ..rtnet.scores import histograms
-from ..strategies.rules import Options, Readout
+from ..strategies import Options, Readout
 from .choices import Draws, Observer
 from .evidence import Trials
 from .totals import draw_totals

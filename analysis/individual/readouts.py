@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Bank
-from ...model.parallel import spread
+from ...model.parallel import parallel_map
 from ..families.fits import Refits
 from ..sdt import ModelFit
 from .fitting import Individuals, fit_individuals
@@ -55,7 +55,7 @@ def fit_readouts(
 
     def fit_all(wanted: Collection[str], rows: np.ndarray) -> dict[str, Individuals]:
         """Fit the wanted read-outs. With one person, it is the read-outs that run side by side."""
-        run = spread if trials["participant"][rows].nunique() == 1 else map
+        run = parallel_map if trials["participant"][rows].nunique() == 1 else map
 
         def fit(readout: _Readout, choices_from: Individuals | None = None) -> tuple[str, Individuals]:
             arguments = (readout.bank, trials[rows], models, n_ratings, readout.variant, held[rows], choices_from)

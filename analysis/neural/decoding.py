@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedKFold
 
 from ...core.advice import Doubt, Remedy
-from ...model.parallel import spread
+from ...model.parallel import parallel_map
 from .settings import MAX_FOLDS, STEP, DecodeSettings
 from .svm import Machines
 
@@ -127,7 +127,7 @@ class Course:
 
     @classmethod
     def of(cls, values: np.ndarray, design: Design, cost: float, about: str = "") -> Self:
-        parts = spread(partial(_at_one_time, design, cost), list(values), about)
+        parts = parallel_map(partial(_at_one_time, design, cost), list(values), about)
         return cls(*map(np.array, zip(*parts, strict=True)))
 
     def corrected_p(self, times: np.ndarray) -> np.ndarray:
@@ -171,7 +171,7 @@ def whole_epoch(values: np.ndarray, times: np.ndarray, design: Design) -> pd.Dat
             merits.append(np.nan_to_num(area(scores[seen], signs[seen] > 0, design.folds[seen])))
         return outer, np.array(merits)
 
-    outer, merits = map(np.array, zip(*spread(with_cost, COSTS, "Whole epoch"), strict=True))
+    outer, merits = map(np.array, zip(*parallel_map(with_cost, COSTS, "Whole epoch"), strict=True))
     best = merits.argmax(axis=0)  # [fold, labelling]
     areas = design.areas(np.take_along_axis(outer, best[design.folds][None], axis=0)[0])
     costs: Sequence[float] = np.median(np.array(COSTS)[best[:, : len(design.targets)]], axis=0)

@@ -14,8 +14,7 @@ from ...model.simulation import simulate_bank
 from ...stimuli import task_digits
 from ...trials import N_DIGITS, PlannedTrial
 from ...trials.records import PHASES
-from ..strategies import STRATEGIES
-from ..strategies.rules import Options, Readout
+from ..strategies import STRATEGIES, Options, Readout
 from .traits import SEEDS, Traits, usual_sample
 
 RUNS = 16  # of each image, on which the criteria are placed

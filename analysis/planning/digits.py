@@ -18,8 +18,7 @@ from ..observers.traits import Traits, usual_sample
 from ..rtnet.allowances import Allowances, strategy_outcomes
 from ..rtnet.fitting import Fitter, GroupModel
 from ..rtnet.matching import Conditions
-from ..strategies import STRATEGIES
-from ..strategies.rules import Rule
+from ..strategies import STRATEGIES, Strategy
 from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot
 from .tasks import Arrays
@@ -38,7 +37,7 @@ class DigitPopulation:
     """RTNet's runs on each image, which no fit has seen, and the criteria that people may have."""
 
     family = "strategies"
-    rules: dict[str, Rule]  # by name. A worker has not seen a user's own
+    rules: dict[str, Strategy]  # by name. A worker has not seen a user's own
     truths: tuple[str, ...]  # one name for each distinct model
     trials: pd.DataFrame  # a session's, in order
     choice: np.ndarray  # [image, run]
@@ -106,7 +105,8 @@ class DigitPopulation:
 
         A person's choices are the same under every strategy, so one match serves all.
         """
-        STRATEGIES.update(self.rules | STRATEGIES)
+        for name, rule in self.rules.items():
+            STRATEGIES.add(name, rule)
         rng, n_ratings = np.random.default_rng(seed), self.criteria[0].shape[1] + 1
         trials = self.trials.iloc[np.tile(np.arange(n_trials) % len(self.trials), STUDY_SIZE)]
         person, n = np.arange(STUDY_SIZE).repeat(n_trials), len(trials)
@@ -148,7 +148,7 @@ class DigitPopulation:
         return arrays
 
     def same(self, first: str, second: str) -> bool:
-        return STRATEGIES[first] is STRATEGIES[second]
+        return STRATEGIES[first] == STRATEGIES[second]
 
 
 def _traits(protocol: DigitProtocol, trials: pd.DataFrame, fitter: Fitter, pilot: Pilot | None) -> Traits:

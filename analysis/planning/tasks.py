@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...model.files import load_checked, save_checked
-from ...model.parallel import spread
+from ...model.parallel import parallel_map
 
 Arrays = dict[str, np.ndarray]
 Task = Callable[[], Arrays]
@@ -26,7 +26,9 @@ def run_tasks(tasks: Sequence[Task], parts: Path | None, key: str) -> list[Array
     if done:
         print(f"Going on from {len(done):,} of {len(tasks):,} parts.")
     todo = [n for n in range(len(tasks)) if n not in done]
-    for arrays, n in zip(spread(_call, [tasks[n] for n in todo], "Simulated studies", long=True), todo, strict=True):
+    for arrays, n in zip(
+        parallel_map(_call, [tasks[n] for n in todo], "Simulated studies", long=True), todo, strict=True
+    ):
         done[n] = {name: np.ascontiguousarray(values) for name, values in arrays.items()}
         if parts:
             save_checked(done[n], paths[n])

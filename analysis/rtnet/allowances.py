@@ -14,7 +14,7 @@ from ...trials import N_DIGITS
 from ..families.fits import Outcomes, Refits, condition_name
 from ..inputs.counts import ONE_LEVEL
 from ..sdt import ModelFit
-from ..strategies.rules import STRATEGIES, Rule
+from ..strategies import STRATEGIES, Strategy
 from .fitting import GroupModel, guessed_shares
 from .matching import PAPER_THRESHOLDS, Match
 from .noisy_ratings import (
@@ -87,13 +87,13 @@ class Allowances:
         gain = min(fit.mean_aic for fit in steady.values()) - min(fit.mean_aic for fit in lenient.values())
         noisy = lenient if gain > SHIFT_NEEDED * counts.sum() / len(counts) else steady
 
-        def by_name(fits: dict[Rule, _Fit]) -> dict[str, ModelFit]:
+        def by_name(fits: dict[Strategy, _Fit]) -> dict[str, ModelFit]:
             return {name: _as_model_fit(name, fits[STRATEGIES[name]], counts) for name in names}
 
         settings = {name: ", ".join(self._in_words(lenient[STRATEGIES[name]].setting)) for name in names}
         return Refits(counts, by_name(noisy), by_name(lenient), settings)
 
-    def _best_without_shift(self, rule: Rule, counts: np.ndarray) -> _Fit:
+    def _best_without_shift(self, rule: Strategy, counts: np.ndarray) -> _Fit:
         """Try one change at a time, and keep each that helps."""
         best = self._fit(rule, Setting(), counts, None)
         changes = [
@@ -107,7 +107,7 @@ class Allowances:
             best = self._better(rule, replace(best.setting, **change), counts, best)
         return best
 
-    def _best_with_shift(self, rule: Rule, counts: np.ndarray, steady: _Fit) -> _Fit:
+    def _best_with_shift(self, rule: Strategy, counts: np.ndarray, steady: _Fit) -> _Fit:
         """Some changes helped only by standing in for the shift, so they are tried again beside it."""
         if not np.ptp(self._speed):
             return steady
@@ -116,12 +116,12 @@ class Allowances:
             best = self._better(rule, replace(best.setting, **{name: not getattr(best.setting, name)}), counts, best)
         return min(steady, best, key=lambda fit: fit.mean_aic)
 
-    def _better(self, rule: Rule, setting: Setting, counts: np.ndarray, best: _Fit) -> _Fit:
+    def _better(self, rule: Strategy, setting: Setting, counts: np.ndarray, best: _Fit) -> _Fit:
         if np.array_equal(self._under(rule, setting), self._under(rule, best.setting)):
             return best  # as when the covariance changes, for a strategy that reads no posterior
         return min(best, self._fit(rule, setting, counts, best), key=lambda fit: fit.mean_aic)
 
-    def _fit(self, rule: Rule, setting: Setting, counts: np.ndarray, earlier: _Fit | None) -> _Fit:
+    def _fit(self, rule: Strategy, setting: Setting, counts: np.ndarray, earlier: _Fit | None) -> _Fit:
         distributions = self._under(rule, setting)[None]
         # The criteria are the same after every response, as they are in the paper.
         response = np.zeros(len(self._speed), int)
@@ -144,7 +144,7 @@ class Allowances:
         matched = tuple(fitter.bank.grid.thresholds[place] for place in self._group.match.threshold_index)
         return [each for each in dict.fromkeys([papers, equal]) if each != matched]
 
-    def _under(self, rule: Rule, setting: Setting) -> np.ndarray:
+    def _under(self, rule: Strategy, setting: Setting) -> np.ndarray:
         """The distribution of the rule's scores in each cell, [cell, bin]."""
         mass = self._score_counts(rule, replace(setting, shifting=False, wrong_keys=False, leak=0))
         distributions = mass / mass.sum(axis=-1, keepdims=True)
@@ -158,7 +158,7 @@ class Allowances:
         usual /= usual.sum(axis=-1, keepdims=True)
         return (1 - setting.leak) * distributions.reshape(usual.shape) + setting.leak * usual
 
-    def _count_scores(self, rule: Rule, setting: Setting) -> np.ndarray:
+    def _count_scores(self, rule: Strategy, setting: Setting) -> np.ndarray:
         """Simulated trials in [condition, stimulus, error or correct, bin]."""
         sample = self._sample(setting.other_sum, setting.thresholds, setting.shared_covariance)
         values = np.asarray(rule(sample.readout), float)

@@ -13,7 +13,7 @@ from ...model import SUMMED, Bank, Ensemble, Grid, cached_bank
 from ...model.device import device_kind
 from ...trials import N_DIGITS
 from ..inputs.settings import Settings
-from ..strategies.rules import STRATEGIES
+from ..strategies import STRATEGIES
 from .criteria import CriteriaFit, RatingModel, cell_of
 from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
 from .posterior import RIDGE, EvidenceMoments

@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...model import Bank, Ensemble, Grid, cached_bank
 from ...stimuli import task_digits, task_pool
 from ...trials import N_DIGITS
-from ..strategies.rules import Options, Readout
+from ..strategies import Options, Readout
 from .matching import Conditions, Match
 from .posterior import EvidenceMoments
 

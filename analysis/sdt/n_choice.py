@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from ..numerics.jets import Jet, chain, density, log_density
-from ..strategies.rules import STRATEGIES, Options, Readout
+from ..strategies import STRATEGIES, Options, Readout
 from .model import Extra, Frame, Model
 from .tails import Tails
 

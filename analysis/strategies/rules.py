@@ -1,117 +1,75 @@
 """The confidence strategies of Shekhar et al. 2025.
 
+Each takes a `Readout` of n trials and returns their confidence variable, (n,). Below, z is the evidence, p the
+posterior probability and r the chosen option.
+
 Criteria depend only on the order of trials, so a rule may return any increasing function of the paper's
 variable. Probabilities round to 1.0 and would tie, so the rules that use them return log odds.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
-
 import numpy as np
 
+from .readout import Readout
+from .registry import strategy
 
-@dataclass(frozen=True)
-class Options:
-    """A value for the chosen digit, (n,), and for the seven others, (7, n)."""
-
-    chosen: np.ndarray
-    others: np.ndarray
-
-    @classmethod
-    def split(cls, values: np.ndarray, choice: np.ndarray) -> Self:
-        """From values (8, n) and the chosen labels."""
-        values, at = values.copy(), (choice - 1, np.arange(len(choice)))
-        chosen = values[at]
-        values[at] = values[-1]
-        return cls(chosen, values[:-1])
-
-    @cached_property
-    def rival(self) -> np.ndarray:
-        """The best of the others. In posteriors or logits, it can beat the chosen digit."""
-        return self.others.max(axis=0)
-
-    @cached_property
-    def shares(self) -> np.ndarray:
-        """exp(others), relative to the rival's."""
-        return np.exp(self.others - self.rival)
-
-    @cached_property
-    def log_odds(self) -> np.ndarray:
-        """Of the chosen digit, with the values taken as unnormalised log probabilities."""
-        return self.chosen - self.rival - np.log(self.shares.sum(axis=0))
+_LARGEST_EXPONENT = 600  # exp() overflows at about 709
 
 
-@dataclass(frozen=True)
-class Readout:
-    """What a strategy may look at, for n trials."""
-
-    evidence: Options
-    log_posterior: Options  # up to a constant for each trial
-    weight: np.ndarray
-    bias: Options | None = None  # what a person's response biases add to the evidence, in an individual fit
-
-    def in_sds(self, values: np.ndarray) -> np.ndarray:
-        """The values divided by their SD over trials."""
-        deviations = values - np.average(values, weights=self.weight)
-        return values / np.sqrt(np.average(deviations**2, weights=self.weight))
-
-
-Rule = Callable[[Readout], np.ndarray]
-STRATEGIES: dict[str, Rule] = {}
-
-
-def strategy(*names: str) -> Callable[[Rule], Rule]:
-    """Register a rule. Names that share a rule are one model, and are shown as tied."""
-
-    def register(rule: Rule) -> Rule:
-        STRATEGIES.update(dict.fromkeys(names, rule))
-        return rule
-
-    return register
-
-
-@strategy("Top2Diff")
+@strategy("Top2Diff", needs="evidence")
 def top_two_difference(readout: Readout) -> np.ndarray:
+    """z_r - max of the other z, in SDs over the trials."""
     return readout.in_sds(readout.evidence.chosen - readout.evidence.rival)
 
 
-@strategy("PE")
+@strategy("PE", needs="evidence")
 def positive_evidence(readout: Readout) -> np.ndarray:
+    """z_r, in SDs over the trials."""
     return readout.in_sds(readout.evidence.chosen)
 
 
-@strategy("Softmax")
+@strategy("Softmax", needs="evidence")
 def softmax(readout: Readout) -> np.ndarray:
+    """The log odds of exp(z_r) / sum of exp(z)."""
     return readout.evidence.log_odds
 
 
-# ProbAvgRes is p - (1 - p) / 7, which rises with BCH's p.
-@strategy("BCH", "ProbAvgRes")
+@strategy("BCH", "ProbAvgRes", needs="log_posterior")
 def posterior_of_choice(readout: Readout) -> np.ndarray:
+    """The log odds of p_r. ProbAvgRes is p_r - (1 - p_r) / (options - 1), which rises with p_r."""
     return readout.log_posterior.log_odds
 
 
-@strategy("ProbTop2Diff")
+@strategy("ProbTop2Diff", needs="log_posterior")
 def top_two_posteriors(readout: Readout) -> np.ndarray:
-    """log((1 + d) / (1 - d)), where d is the chosen digit's posterior minus its rival's."""
-    p = readout.log_posterior
-    (lead, excess), rest = _exp(p.chosen - p.rival), p.shares.sum(axis=0)
-    return np.log((2 * lead + (rest - 1)) / (rest + 1)) + excess
+    """log((1 + d) / (1 - d)), where d = p_r - max of the other p.
+
+    In units of the rival's probability, let `chosen` be p_r and `others` the sum of the other p. Then
+    d = (chosen - 1) / (chosen + others), and (1 + d) / (1 - d) = (2 chosen + others - 1) / (others + 1).
+    """
+    posterior = readout.log_posterior
+    chosen, log_held_back = _exp_without_overflow(posterior.chosen - posterior.rival)
+    others = posterior.shares.sum(axis=0)
+    return np.log((2 * chosen + (others - 1)) / (others + 1)) + log_held_back
 
 
-@strategy("Entropy")
+@strategy("Entropy", needs="log_posterior")
 def negative_entropy(readout: Readout) -> np.ndarray:
-    """Minus the log of the posterior's entropy."""
-    p = readout.log_posterior
-    rest = p.shares.sum(axis=0)
-    among_others = np.log(rest) - np.einsum("kn,kn->n", p.shares, p.others - p.rival) / rest
-    # Grouping the options: the entropy of "chosen or not", plus that among the others if not.
-    odds, excess = _exp(p.log_odds)
-    return excess - np.log((odds * np.log1p(1 / odds) + np.log1p(odds) + among_others) / (1 + odds))
+    """-log H, where H = -sum of p log p is the posterior's entropy.
+
+    H is the entropy of "the chosen option or not", plus (1 - p_r) times the entropy among the others. With
+    odds = p_r / (1 - p_r), that is (odds log(1 + 1/odds) + log(1 + odds) + entropy among the others) / (1 + odds).
+    """
+    posterior = readout.log_posterior
+    others = posterior.shares.sum(axis=0)
+    log_shares = posterior.others - posterior.rival
+    entropy_among_others = np.log(others) - np.einsum("kn,kn->n", posterior.shares, log_shares) / others
+    odds, log_held_back = _exp_without_overflow(posterior.log_odds)
+    entropy = (odds * np.log1p(1 / odds) + np.log1p(odds) + entropy_among_others) / (1 + odds)
+    return log_held_back - np.log(entropy)
 
 
-def _exp(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The odds, held short of overflow, and the log of what that held back."""
-    return np.exp(log_odds.astype(np.float64).clip(-600, 600)), (log_odds - 600).clip(0)
+def _exp_without_overflow(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the odds, held short of overflow, and the log of the factor by which they were held back."""
+    odds = np.exp(log_odds.astype(np.float64).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+    log_held_back = (log_odds - _LARGEST_EXPONENT).clip(0)
+    return odds, log_held_back

@@ -120,10 +120,9 @@ def test_the_manuals_own_strategy_runs(human_file, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "individual.md").read_text("utf-8")
     pd.read_csv(human_file).query("subject == 1").to_csv(tmp_path / "behavioral_data.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    try:
-        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
-    finally:
-        STRATEGIES.pop("BiasAware", None)
+    names = {}
+    with STRATEGIES.restored():
+        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["result"].comparison["mean_aic"].nunique() == 2
 
 

@@ -4,8 +4,7 @@ from scipy import stats
 from scipy.special import softmax
 
 from howsure.analysis.rtnet.posterior import EvidenceMoments
-from howsure.analysis.strategies import STRATEGIES
-from howsure.analysis.strategies.rules import Options, Readout
+from howsure.analysis.strategies import STRATEGIES, Options, Readout
 from howsure.model import Bank, Grid
 from howsure.stimuli import task_digits, task_pool
 

@@ -11,7 +11,7 @@ from howsure.model import Ensemble, Grid, RTNet, cached_bank, on_device, simulat
 from howsure.model.bank import instance_turns
 from howsure.model.device import current_device
 from howsure.model.gpu import fast_products
-from howsure.model.parallel import spread, workers
+from howsure.model.parallel import parallel_map, workers
 from howsure.stimuli import task_pool
 
 GRID = Grid(noise=(0, 4), thresholds=(1, 3), trials=40)
@@ -91,7 +91,7 @@ def test_an_unknown_device_is_refused(name):
 
 def test_other_processes_get_the_device():
     with workers(2), on_device("cuda:1"):
-        assert list(spread(lambda _: current_device(), range(2), long=True)) == ["cuda:1", "cuda:1"]
+        assert list(parallel_map(lambda _: current_device(), range(2), long=True)) == ["cuda:1", "cuda:1"]
 
 
 @pytest.mark.parametrize(("name", "precision"), [("cpu", "highest"), ("cuda", "high")])
