@@ -1,7 +1,7 @@
 """The base of every class of settings that a user fills in, by keywords in Python or by options of a command."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -42,6 +42,13 @@ class ValidatedSettings(BaseModel):
         """Return a copy with these settings changed. It is checked again, as a whole."""
         kept = {name: getattr(self, name) for name in self.model_fields_set}
         return type(self)(**(kept | changes))
+
+
+def refuse_unknown(given: Iterable[str], known: Sequence[str]) -> None:
+    """Refuse a keyword that is not among those `known`, and name the nearest one."""
+    for name in given:
+        if name not in known:
+            raise InputError(_no_such_setting(name, list(known)))
 
 
 def _explained(model: type[BaseModel], problem: Mapping[str, Any]) -> InputError:

@@ -36,8 +36,8 @@ MAX_GB = 8  # of one recording's filtered trials
 
 
 def read_recordings(
-    paths: Iterable[Path | str],
-    trials: Iterable[Path | str] = (),
+    paths: Iterable[Path | str] | Path | str,
+    trials: Iterable[Path | str] | Path | str = (),
     settings: DecodeSettings | None = None,
     participant: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -46,7 +46,7 @@ def read_recordings(
     """Read each participant's recordings in turn, and filter their trials.
 
     Args:
-        paths: Files, folders of them, or BIDS data sets.
+        paths: One or several files, folders of them, or BIDS data sets.
         trials: One table or journal for all the recordings, or one for each.
         settings: How trials are found and filtered.
         participant: Whose all the recordings are.
@@ -58,6 +58,8 @@ def read_recordings(
     """
     settings = settings or DecodeSettings()
     reading = reading_of(columns=columns, **options)
+    paths = [paths] if isinstance(paths, Path | str) else paths
+    trials = [trials] if isinstance(trials, Path | str) else trials
     files = find_recordings(paths, reading.task)
     tables = [file for path in trials for file in find_files([path])]
     if len(tables) not in (0, 1, len(files)):

@@ -44,6 +44,7 @@ class Cells:
         coded: What has been worked out so far: `rt` in the file's unit, and then `stimulus` and `response` from 1
             (0 where they are not known) and `correct`.
         notes: On how the files became rows of trials.
+        row_labels: The index of the DataFrame that the rows come from, in which `line` is a position. None for files.
     """
 
     text: pd.DataFrame
@@ -54,6 +55,7 @@ class Cells:
     written: pd.DataFrame
     coded: pd.DataFrame
     notes: Sequence[str] = ()
+    row_labels: pd.Index | None = None
     _codes: dict[str, pd.Series] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -112,15 +114,25 @@ class Cells:
         """The `recode` option that marks these rows' values as misses."""
         return self.recoding(role, pd.Series("", self.text.index[rows], dtype=str))
 
+    def place_of(self, row: int) -> tuple[Path, str]:
+        """The file of the row at this position, and where its user finds it: "line 7", or in a DataFrame "row 5"."""
+        file, line = self.places.iloc[row]
+        if self.row_labels is None:
+            return self.paths[file], f"line {line}"
+        if not self.row_labels.is_unique:
+            return self.paths[file], f"row at position {line}"
+        [label] = self.row_labels[[line]].tolist()
+        return self.paths[file], f"row {label!r}"
+
     def refuse(self, role: str, bad: Any, cause: str, *remedies: Remedy) -> None:
         """If any row is `bad`, raise an error that shows the first one's line and cell."""
         rows = np.flatnonzero(bad)
         if not len(rows):
             return
-        file, line = self.places.iloc[rows[0]]
-        where = f"{self.paths[file]}, line {line}"
+        file, row = self.place_of(rows[0])
+        where = f"{file}, {row}"
         if len(rows) > 1:
-            where += f" (and {len(rows) - 1:,} more lines)"
+            where += f" (and {len(rows) - 1:,} more {'lines' if self.row_labels is None else 'rows'})"
         value = self.as_written(role).iloc[rows[0]]
         shown = "empty" if pd.isna(value) or value == "" else repr(value[:40])
         raise Doubt(f"{where}: {self.names[role]} is {shown}. {cause}", *remedies)

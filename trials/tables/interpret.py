@@ -26,6 +26,7 @@ from .non_trials import unfinished_rows, unwanted_rows
 from .people import with_clean_ids, with_people_by_folder
 from .ratings import code_ratings, off_scale
 from .reading import Reading, Scale
+from .sheet import Sheet
 from .signed import with_choices_from_scale, without_side
 from .times import with_times
 
@@ -43,6 +44,7 @@ class Table:
         scales: Under "", or by level of `by` where the levels are coded apart.
         notes: How the files were read.
         dropped: The number of rows, by reason.
+        extra_columns: The names, in `whole`, of the columns that went into none of `trials`.
     """
 
     task: str = OTHER
@@ -51,9 +53,10 @@ class Table:
     scales: dict[str, Scale] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
+    extra_columns: list[str] = field(default_factory=list)
 
 
-def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
+def read_tables(contents: Mapping[Path, bytes | Sheet], reading: Reading) -> Table:
     """Read files, given as their bytes. They are coded together, so that a rating means the same in each."""
     files = tqdm(contents.items(), "Reading", delay=2, leave=False, disable=None)
     cells = stack([load(path, content, reading) for path, content in files])
@@ -77,7 +80,10 @@ def read_tables(contents: Mapping[Path, bytes], reading: Reading) -> Table:
     cells = with_difficulty(cells, n_options, reading, account)
     trials = _answers(cells).assign(**conditions_of(cells, task, reading, account))
     _note_people_in_several_files(cells, account)
-    return Table(task, trials, cells.whole, scales, [_summary(cells, n_rows, trials.columns, account)], account.dropped)
+    summary = _summary(cells, n_rows, trials.columns, account)
+    used = {name for role, name in cells.names.items() if role in trials}
+    extra_columns = [str(name) for name in cells.whole if name not in used]
+    return Table(task, trials, cells.whole, scales, [summary], account.dropped, extra_columns)
 
 
 def _ratings_of_misses(cells: Cells) -> list[float]:

@@ -17,6 +17,7 @@ from .missing_roles import refuse_counts, require_roles
 from .people import FOLDER, named_after_file
 from .reading import Reading, values_of
 from .rows import one_row_per_trial
+from .sheet import Sheet
 from .signed import scale_as_confidence
 
 _OPTIONAL_IN_A_FILE = {"practice", "phase", "task", "simulated"}
@@ -45,9 +46,16 @@ def of_one_task(paths: Sequence[Path], reading: Reading) -> list[Path]:
     return list(paths)
 
 
-def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Cells:
-    """Read one file. Trials that need not be `rated`, such as the events of a recording, need only a stimulus."""
-    sheet = read_sheet(path, content, known_names(reading.columns), reading.sheet)
+def load(path: Path, content: bytes | Sheet, reading: Reading, rated: bool = True) -> Cells:
+    """Read one file's bytes, or a DataFrame's sheet.
+
+    Trials that need not be `rated`, such as the events of a recording, need only a stimulus.
+    """
+    if isinstance(content, Sheet):
+        sheet = content
+    else:
+        sheet = read_sheet(path, content, known_names(reading.columns), reading.sheet)
+    row_labels = sheet.row_labels
     sheet, chosen = one_row_per_trial(path, sheet, reading)
     header = sheet.header
     if key(chosen.get("participant", "")) == FOLDER and FOLDER not in map(key, header):
@@ -74,6 +82,7 @@ def load(path: Path, content: bytes, reading: Reading, rated: bool = True) -> Ce
         written=text[list(recodings)],
         coded=pd.DataFrame(index=index),
         notes=sheet.notes,
+        row_labels=row_labels,
     )
     if not filled.all():
         cells = cells.keep(filled)
@@ -142,6 +151,7 @@ def stack(files: Sequence[Cells]) -> Cells:
         paths=[cells.paths[0] for cells in files],
         places=pd.concat([cells.places.assign(file=n) for n, cells in enumerate(files)], ignore_index=True),
         notes=tuple(dict.fromkeys(note for cells in files for note in cells.notes)),
+        row_labels=files[0].row_labels,  # a DataFrame is never stacked with anything else
         **tables,
     )
 

@@ -23,6 +23,8 @@ _NOT_PEOPLE = r"block|run|sess|phase|trial|cond|task|this|date|rate|version|exp|
 def named_after_file(cells: Cells, subject: str | None, reading: Reading) -> Cells:
     """A file with no column for the participant is named after them, or has their BIDS label as its `subject`."""
     path = cells.paths[0]
+    is_frame = cells.row_labels is not None
+    one_person = "If all its rows are one person's" if is_frame else "If each file is one person"
     if not subject and "participant" not in reading.columns:
         suspects = [name for name in cells.unused if _names_people(cells.whole[name])]
         suspects.sort(key=lambda name: not re.search(_NAMES_PEOPLE, key(name)))
@@ -30,8 +32,10 @@ def named_after_file(cells: Cells, subject: str | None, reading: Reading) -> Cel
             raise Doubt(
                 f"{path} has no column 'participant', and may hold several people.",
                 *(Remedy(f"If {name} tells them apart", columns={"participant": name}) for name in suspects[:3]),
-                Remedy("If each file is one person", columns={"participant": NONE}),
+                Remedy(one_person, columns={"participant": NONE}),
             )
+    if is_frame:
+        return cells.with_role("participant", pd.Series("1", cells.text.index, dtype=str), "(none, so all are 1)")
     name = pd.Series(subject or path.stem, cells.text.index, dtype=str)
     return cells.with_role("participant", name, FILE_NAME)
 

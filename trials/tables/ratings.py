@@ -105,7 +105,7 @@ def _stated(cells: Cells, values: np.ndarray) -> Ratings:
     stated = cells.numbers("n_ratings")
     cells.refuse("n_ratings", ~stated.isin(range(2, MAX_POINTS + 1)), f"Give a whole number from 2 to {MAX_POINTS}.")
     n_ratings = int(stated.iloc[0])
-    cells.refuse("n_ratings", stated != n_ratings, "Earlier lines have another scale. Fit them apart.")
+    cells.refuse("n_ratings", stated != n_ratings, "Earlier rows have another scale. Fit them apart.")
     cause = f"That is off the scale: correct it to a whole number from 1 to {n_ratings}."
     cells.refuse("confidence", ~np.isin(values, range(1, n_ratings + 1)), cause)
     return Ratings(n_ratings, values.astype(np.int64), None, f"ratings 1 to {n_ratings}")

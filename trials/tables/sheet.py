@@ -27,6 +27,7 @@ class Sheet(NamedTuple):
     header: list[str]
     cells: pd.DataFrame  # text, indexed by line, with columns by position
     notes: tuple[str, ...] = ()  # what the user should know of how the file was read
+    row_labels: pd.Index | None = None  # a DataFrame's index. Its cells are then indexed by position
 
 
 def role_keys(*roles: str) -> list[str]:

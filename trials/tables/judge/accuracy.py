@@ -42,7 +42,7 @@ def refuse_wrong_codes(cells: Cells, labels: Sequence[str], alternatives: int | 
 
 
 def _true_as_it_is() -> Remedy:
-    return Remedy("If the file is right", accept=[BELOW_CHANCE])
+    return Remedy("If the data are right", accept=[BELOW_CHANCE])
 
 
 def _swaps(cells: Cells, labels: Sequence[str]) -> list[Remedy]:

@@ -174,10 +174,10 @@ def _n_before(values: np.ndarray) -> np.ndarray:
 
 
 def _doubt(cells: Cells, repeats: np.ndarray, differing: str) -> Doubt:
-    file, line = cells.places[repeats].iloc[0]
+    file, row = cells.place_of(np.flatnonzero(repeats)[0])
     people = cells.text["participant"][repeats].unique().tolist()
     cause = (
-        f"{cells.paths[file]}, from line {line}: {repeats.sum():,} trials repeat earlier ones of the same participant "
+        f"{file}, from {row}: {repeats.sum():,} trials repeat earlier ones of the same participant "
         f"({listed(people, 5)}), answer for answer."
     )
     if differing:
