@@ -11,9 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from howsure.model import Ensemble, Grid, Recipe, on_device, training
+from howsure.model import Ensemble, Grid, Recipe, on_device, simulate_bank, training
 from howsure.model.files import save_checked
-from howsure.model.simulation import simulate_bank
 from howsure.stimuli import task_pool
 
 MAX_Z = 4  # a difference of more standard errors than this is no accident

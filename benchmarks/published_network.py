@@ -10,7 +10,6 @@ import argparse
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +56,7 @@ def measured(title: str, device: torch.device) -> Iterator[None]:
 
 def train(options: argparse.Namespace) -> Ensemble:
     recipe = recipe_for(options.architecture, "published")
-    recipe = replace(recipe, epochs=options.epochs, batch_size=options.batch_size)
+    recipe = recipe.changed(epochs=options.epochs, batch_size=options.batch_size)
     folder = options.folder / "weights"
     seeds = range(options.instances)
     for instance in train_ensemble(folder, seeds, recipe, options.architecture, device=options.device):

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ..core.advice import option
+
 CPU = "cpu"
 
 
@@ -20,8 +22,9 @@ _chosen = _Choice()
 
 
 def check_device_name(name: str) -> None:
+    """Raise OSError unless the name is "cpu", "cuda" or "cuda:N"."""
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
-        raise OSError(f"There is no device {name!r}. Give --device cpu or --device cuda.")
+        raise OSError(f"There is no device {name!r}. Give {option('device', CPU)} or {option('device', 'cuda')}.")
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import torch
 
-from .device import check_device_name
+from ..core.advice import option
+from .device import CPU, check_device_name
 
 
 def device_named(name: str) -> torch.device:
@@ -14,7 +15,8 @@ def device_named(name: str) -> torch.device:
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise OSError(
-            f"torch {torch.__version__} finds no {name}. Install a CUDA build of torch, or give --device cpu."
+            f"torch {torch.__version__} finds no {name}. Install a CUDA build of torch, "
+            f"or give {option('device', CPU)}."
         )
     return device
 
@@ -26,7 +28,7 @@ def explain_full_gpu() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise OSError(
-            "The GPU has too little free memory. Close other programs that use it, or give --device cpu."
+            f"The GPU has too little free memory. Close other programs that use it, or give {option('device', CPU)}."
         ) from error
 
 

@@ -16,6 +16,7 @@ class Gaussian(NamedTuple):
     sd: Tensor
 
     def sample(self, generator: torch.Generator) -> Tensor:
+        """Draw one value for each activation: mean + sd * N(0, 1)."""
         noise = torch.randn(self.mean.shape, generator=generator, device=self.mean.device)
         return torch.addcmul(self.mean, self.sd, noise)
 
@@ -32,12 +33,16 @@ class BayesianLinear(nn.Module):
         self._cached: tuple[object, Tensor] | None = None
 
     def forward(self, x: Tensor) -> Gaussian:
-        """The exact distribution of one image's outputs over weight draws, so no weight need be drawn."""
+        """Return the exact distribution over weight draws of the outputs (n, n_out), for inputs x (n, n_in).
+
+        mean = x @ weight_means.T + bias, and variance = x^2 @ weight_variances.T, so no weight need be drawn.
+        """
         variance = functional.linear(x.square(), self._variance())
         # The constant keeps the square root's gradient finite when every input is zero.
         return Gaussian(functional.linear(x, self.mean, self.bias), variance.add_(1e-12).sqrt_())
 
     def _variance(self) -> Tensor:
+        """The weights' variances. Outside training they are kept until the weights move or change."""
         if torch.is_grad_enabled():
             return (2 * self.log_sd).exp()
         state = self.log_sd.data_ptr(), self.log_sd._version
@@ -46,12 +51,17 @@ class BayesianLinear(nn.Module):
         return self._cached[1]
 
     def divergence(self) -> Tensor:
-        """KL divergence of the posterior from the prior."""
+        """Return the KL divergence of the posterior from the prior.
+
+        It is the sum over weights of ((sd / prior_sd)^2 + (mean / prior_sd)^2 - 1) / 2 - log(sd / prior_sd).
+        """
         log_ratio = self.log_sd - math.log(self.prior_sd)
         return (((2 * log_ratio).exp() + (self.mean / self.prior_sd).square() - 1) / 2 - log_ratio).sum()
 
 
 class Architecture(NamedTuple):
+    """The layers of one kind of network."""
+
     trunk: Callable[[], nn.Sequential]  # deterministic
     side: int  # of its input, in pixels
     widths: tuple[int, ...]  # the number of inputs to each dense layer
@@ -74,9 +84,10 @@ def _alexnet() -> nn.Sequential:
         (384, 384, 3, False),
         (384, 256, 3, True),
     ):
-        trunk.extend(
-            [nn.Conv2d(n_in, n_out, size, padding=size // 2), *[nn.MaxPool2d(3, 2)] * pooled, nn.ReLU(inplace=True)]
-        )
+        trunk.append(nn.Conv2d(n_in, n_out, size, padding=size // 2))
+        if pooled:
+            trunk.append(nn.MaxPool2d(3, 2))
+        trunk.append(nn.ReLU(inplace=True))
     return trunk
 
 

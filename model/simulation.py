@@ -1,10 +1,9 @@
-"""Filling an evidence bank, on all cores or on a GPU."""
+"""Filling an evidence bank with RTNet's trials, on all cores or on a GPU."""
 
 import math
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,10 +11,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .bank import SUMMED, Bank, Grid, instance_turns
+from .bank import SUMMED, Grid, Runs, instance_turns
 from .device import CPU, current_device, device_kind
-from .ensemble import Ensemble
 from .gpu import device_named, explain_full_gpu
+from .instance import Instance
 from .network import BATCH, RTNet
 from .parallel import cores
 
@@ -28,50 +27,43 @@ class _Job(NamedTuple):
     trials: np.ndarray  # (n, 3): each trial's noise level, run and image, as indices into the bank
 
 
-def simulate_bank(ensemble: Ensemble, images: np.ndarray, grid: Grid) -> Bank:
-    """Simulate a bank without the cache, on the device given to `on_device`.
+@explain_full_gpu()
+def simulate_runs(instances: Sequence[Instance], pixels: np.ndarray, images: np.ndarray, grid: Grid) -> Runs:
+    """Simulate every trial of a grid, on the device given to `on_device`.
 
     The result is the same on any number of cores. A GPU draws other random numbers than the CPU does.
 
     Args:
-        ensemble: The networks, which take turns.
-        images: The images' numbers, from 1, in ascending order.
+        instances: The networks, which take turns.
+        pixels: The clean pictures, uint8 (n, side, side).
+        images: Their numbers, (n,).
         grid: What to simulate.
     """
-    return simulate_banks(ensemble, images, grid, [grid.summed])[grid.summed]
-
-
-@explain_full_gpu()
-def simulate_banks(
-    ensemble: Ensemble, images: np.ndarray, grid: Grid, kinds: Sequence[str] = SUMMED
-) -> dict[str, Bank]:
-    """Like `simulate_bank`, with a bank for each kind of summed evidence. They share their trials and decisions."""
     device = device_named(current_device())
-    pixels, labels = ensemble.pictures(images)
-    shape = (len(grid.noise), len(grid.thresholds), grid.runs(len(images)), len(images))
+    shape = grid.shape(len(images))
     choice = np.zeros(shape, np.int8)
     steps = np.zeros(shape, np.int16)
-    evidence = {kind: np.zeros((*shape, ensemble.instances[0].n_categories), np.float16) for kind in kinds}
-    n_threads = _n_threads(ensemble)
+    evidence = {kind: np.zeros((*shape, instances[0].n_categories), np.float16) for kind in SUMMED}
+    n_threads = _n_threads(instances[0].architecture)
 
     @lru_cache(n_threads)  # the jobs come in order of instance, so only the latest networks need stay in memory
     def network(instance: int) -> RTNet:
-        return RTNet.load(ensemble.instances[instance], device)
+        return RTNet.load(instances[instance], device)
 
     def simulate(job: _Job) -> int:
         level, run, image = job.trials.T
         # The images are in the seed, so that two banks never share their noise.
-        seed = int(np.random.SeedSequence([grid.seed, *job.trials[0], int(images.sum())]).generate_state(1)[0])
+        seeds = np.random.SeedSequence([grid.seed, *job.trials[0], int(images.sum())])
+        seed = int(seeds.generate_state(1)[0])
         noise = np.array(grid.noise)[level]
         decisions = network(job.instance).decide_at(pixels[image], noise, grid.thresholds, seed=seed)
         choice[level, :, run, image] = decisions.choice.T
         steps[level, :, run, image] = decisions.steps.T
-        totals = {"softmax": decisions.evidence, "logits": decisions.logits}
-        for kind in kinds:
-            evidence[kind][level, :, run, image] = totals[kind].swapaxes(0, 1)
-        return len(run)
+        evidence["softmax"][level, :, run, image] = decisions.evidence.swapaxes(0, 1)
+        evidence["logits"][level, :, run, image] = decisions.logits.swapaxes(0, 1)
+        return len(job.trials)
 
-    jobs = _jobs(grid, len(images), len(ensemble.instances))
+    jobs = _jobs(grid, len(images), len(instances))
     torch_threads = torch.get_num_threads()
     # One job a core beats torch's own threads, as its random numbers come from a single thread.
     pool = ThreadPoolExecutor(n_threads, initializer=torch.set_num_threads, initargs=(1,))
@@ -84,20 +76,20 @@ def simulate_banks(
         mininterval=0.2 if sys.stderr.isatty() else 10,
     )
     try:
-        for done in pool.map(simulate, jobs):
-            progress.update(done)
+        for n_trials in pool.map(simulate, jobs):
+            progress.update(n_trials)
     finally:
         progress.close()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(torch_threads)
-    return {kind: Bank(replace(grid, summed=kind), images, labels, choice, steps, evidence[kind]) for kind in kinds}
+    return Runs(choice, steps, evidence)
 
 
-def _n_threads(ensemble: Ensemble) -> int:
+def _n_threads(architecture: str) -> int:
     """The number of jobs that run at once, each with its own network in memory."""
     if device_kind() != CPU:
         return 1  # so the GPU's memory grows with neither the cores nor the ensemble
-    if ensemble.instances[0].architecture == "compact":
+    if architecture == "compact":
         return cores()
     return min(cores(), MAX_ALEXNETS)
 

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from ...model import Ensemble
+from ...model import Ensemble, simulate_bank
 from ...model.network import RTNet
-from ...model.simulation import simulate_bank
 from ...stimuli import task_digits
 from ...trials import N_DIGITS, PlannedTrial
 from ...trials.records import PHASES

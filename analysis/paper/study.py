@@ -128,7 +128,7 @@ def _of_strategies(result: Result, pairs: pd.DataFrame, tables: dict[str, pd.Dat
 
 
 def _of_rtnet(result: Result, trials: pd.DataFrame, settings: Settings) -> Iterator[Exhibit]:
-    from ...model.experiment import Design, simulate_experiment  # loads torch
+    from ...model.experiment import ExperimentDesign, simulate_experiment  # loads torch
 
     assert result.matching is not None
     assert result.shared is not None
@@ -136,7 +136,7 @@ def _of_rtnet(result: Result, trials: pd.DataFrame, settings: Settings) -> Itera
     ensemble, images = Ensemble.load(settings.ensemble), trials["image"].unique()
     noise = dict(zip(result.matching["difficulty"], result.matching["noise"], strict=True))
     thresholds = settings.thresholds or {name: PAPER_THRESHOLDS[name] for name in ("speed", "accuracy")}
-    design = Design(tuple(sorted(images.tolist())), noise, thresholds, seed=settings.seed)
+    design = ExperimentDesign(images=sorted(images.tolist()), noise=noise, thresholds=thresholds, seed=settings.seed)
     table = signatures(trials, simulate_experiment(ensemble, design, current_device()))
     yield Exhibit("signatures", "The six signatures of Rafiei et al.", signature_figure(table), table, table)
 

@@ -51,7 +51,7 @@ class Fitter:
             "ensemble_sha256": self.ensemble.sha256,
             "n_instances": len(self.ensemble.instances),
             "architecture": self.ensemble.instances[0].architecture,
-            "recipe": asdict(self.ensemble.instances[0].recipe),
+            "recipe": self.ensemble.instances[0].recipe.model_dump(),
             "bank": asdict(self.bank.grid),
             "device": device_kind(),
             "n_images": len(self.bank.images),

@@ -9,8 +9,8 @@ from PIL import Image
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.rtnet import fitting
-from howsure.model import Ensemble, Grid, Recipe, RTNet, training
-from howsure.model.experiment import Design, simulate_experiment
+from howsure.model import Ensemble, Grid, Recipe, RTNet, optimising, training
+from howsure.model.experiment import ExperimentDesign, simulate_experiment
 from howsure.model.files import save_checked
 from howsure.stimuli import Labelled, task_digits, task_pool
 
@@ -41,8 +41,8 @@ def test_training_goes_on_after_an_interruption_as_if_there_had_been_none(tmp_pa
     pictures = Labelled(*digits, np.array(list("12345678")), np.arange(100).astype(str))
     unbroken = train(tmp_path / "unbroken").weights()
     with monkeypatch.context() as patch:
-        patch.setattr(training, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(training, "save_checked", save_then_die)
+        patch.setattr(optimising, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(optimising, "save_checked", save_then_die)
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path / "broken")
     steps, step = [], RTNet.step
@@ -54,10 +54,8 @@ def test_training_goes_on_after_an_interruption_as_if_there_had_been_none(tmp_pa
 
 def test_a_simulation_goes_on_from_its_sound_instances(tmp_path, monkeypatch):
     shipped = Ensemble.load()
-    ensemble, design = (
-        replace(shipped, instances=shipped.instances[:3]),
-        Design(shipped.some_images(1), {"easy": 2}, {"speed": 3}),
-    )
+    ensemble = replace(shipped, instances=shipped.instances[:3])
+    design = ExperimentDesign(images=shipped.some_images(1), noise={"easy": 2}, thresholds={"speed": 3})
     whole = simulate_experiment(ensemble, design, parts=tmp_path)
     _, damaged, missing = sorted(tmp_path.iterdir())
     damaged.write_bytes(damaged.read_bytes()[:-2] + b"??")
@@ -95,6 +93,11 @@ def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path, mo
     assert fits.loc["individual:Top2Diff", "log_likelihood"] > fits.loc["nchoice:Top2Diff", "log_likelihood"]
     trials.assign(confidence=1 + trials.index % 2, image="0.png").to_csv(path, index=False)
     assert "several of the ensemble's pictures" in howsure.refusal("fit", path, *own, "--out", tmp_path / "fit")
+
+
+@pytest.mark.parametrize(("option", "values"), [("--noise", "-1,3"), ("--noise", "nan,3"), ("--thresholds", "0,6")])
+def test_a_simulation_refuses_impossible_settings(option, values, howsure, tmp_path):
+    assert f"{option} cannot be" in howsure.refusal("rtnet", "simulate", option, values, "--out", tmp_path / "x.csv")
 
 
 def test_paper_reports_a_missing_gpu_before_it_writes_anything(howsure, tmp_path):

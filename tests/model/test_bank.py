@@ -1,14 +1,15 @@
 import itertools
 import shutil
+import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load, save
 
-from howsure.model import SUMMED, Ensemble, Grid, cached_bank, simulation
+from howsure.model import SUMMED, Ensemble, Grid, RTNet, cached_bank, simulate_bank, simulation
 from howsure.model.files import load_checked, save_checked
+from howsure.model.parallel import workers
 from howsure.stimuli import task_digits, task_pool
 
 GRID = Grid(noise=(0, 4), thresholds=(1, 3), trials=200)
@@ -26,16 +27,16 @@ def test_a_bank_is_simulated_once(monkeypatch):
     assert bank.evidence.shape == (2, 2, 10, 20, 8)
     assert (bank.choice[0] == task_digits(IMAGES).labels).mean() > 0.95
     assert (bank.steps[:, 1] > bank.steps[:, 0]).all()
-    monkeypatch.delattr(simulation, "simulate_banks")
+    monkeypatch.delattr(simulation, "simulate_runs")
     assert (cached_bank(Ensemble.load(), IMAGES[::-1], GRID).evidence == bank.evidence).all()
 
 
 @pytest.mark.parametrize(("first", "second"), [("softmax", "logits"), ("logits", "softmax")])
 def test_one_simulation_serves_both_kinds_of_evidence(first, second, monkeypatch):
     ensemble = Ensemble.load()
-    expected = simulation.simulate_bank(ensemble, IMAGES, replace(GRID, summed=second))
+    expected = simulate_bank(ensemble, IMAGES, replace(GRID, summed=second))
     assert cached_bank(ensemble, IMAGES, replace(GRID, summed=first)).grid.summed == first
-    monkeypatch.delattr(simulation, "simulate_banks")
+    monkeypatch.delattr(simulation, "simulate_runs")
     bank = cached_bank(ensemble, IMAGES, expected.grid)
     assert np.array_equal(bank.evidence, expected.evidence)
 
@@ -78,16 +79,16 @@ DAMAGE = {
 
 def test_a_bank_with_any_damaged_part_is_simulated_again(cache, monkeypatch):
     ensemble = Ensemble.load()
-    banks = simulation.simulate_banks(ensemble, np.unique(IMAGES), GRID)
+    runs = ensemble.simulate(np.unique(IMAGES), GRID)
     simulations = []
-    monkeypatch.setattr(simulation, "simulate_banks", lambda *_: simulations.append(True) or banks)
+    monkeypatch.setattr(simulation, "simulate_runs", lambda *_: simulations.append(True) or runs)
     cached_bank(ensemble, IMAGES, GRID)
     sound = {path: path.read_bytes() for path in cache.iterdir()}
     for kind, damage in DAMAGE.items():
         for path, other in zip(sound, reversed(sound), strict=True):
             path.write_bytes(damage(sound[path], sound[other]))
         simulations.clear()
-        assert np.array_equal(cached_bank(ensemble, IMAGES, GRID).evidence, banks[GRID.summed].evidence), kind
+        assert np.array_equal(cached_bank(ensemble, IMAGES, GRID).evidence, runs.evidence[GRID.summed]), kind
         assert len(simulations) == 1, kind
         assert {path: path.read_bytes() for path in cache.iterdir()} == sound, kind
 
@@ -109,18 +110,28 @@ def test_weights_are_hashed_again_only_when_they_change(tmp_path):
     first, second = Ensemble.load().instances[:2]
     path = shutil.copy(first.path, tmp_path)
     before = Ensemble.load(tmp_path)
-    assert Ensemble.load(tmp_path) is before
+    assert Ensemble.load(tmp_path).instances is before.instances
     shutil.copy2(second.path, path)
     assert Ensemble.load(tmp_path).sha256 != before.sha256
 
 
-def test_the_number_of_cores_changes_nothing():
-    cores, banks = torch.get_num_threads(), []
-    for n in (1, 3):
-        torch.set_num_threads(n)
-        banks.append(simulation.simulate_bank(Ensemble.load(), IMAGES, GRID))
-    torch.set_num_threads(cores)
-    assert np.array_equal(banks[0].evidence, banks[1].evidence)
+def test_the_number_of_cores_changes_nothing(monkeypatch):
+    threads = set()
+    decide_at = RTNet.decide_at
+
+    def recorded(*args, **kwargs):
+        threads.add(threading.current_thread())
+        return decide_at(*args, **kwargs)
+
+    monkeypatch.setattr(RTNet, "decide_at", recorded)
+    banks = {}
+    for n_cores in (1, 3):
+        threads.clear()
+        with workers(n_cores):
+            banks[n_cores] = simulate_bank(Ensemble.load(), IMAGES, GRID)
+        assert len(threads) == n_cores
+    for name in ("choice", "steps", "evidence"):
+        assert np.array_equal(getattr(banks[1], name), getattr(banks[3], name))
 
 
 def test_missing_or_damaged_weights_name_the_remedy(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from howsure.model import Ensemble, Grid, RTNet, cached_bank, on_device, simulation
+from howsure.model import Ensemble, Grid, RTNet, cached_bank, on_device, simulate_bank, simulation
 from howsure.model.bank import instance_turns
 from howsure.model.device import current_device
 from howsure.model.gpu import fast_products
@@ -63,7 +63,7 @@ def test_a_gpu_holds_no_more_than_two_networks(ensemble, devices_used, monkeypat
 
     monkeypatch.setattr(RTNet, "load", counted_load)
     with workers(4), on_device("cuda"):
-        simulation.simulate_bank(ensemble, IMAGES, GRID)
+        simulate_bank(ensemble, IMAGES, GRID)
     assert len(counts) == len(ensemble.instances)
     assert max(counts) <= 2
 

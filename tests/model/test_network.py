@@ -3,6 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
+from howsure.core.errors import InputError
 from howsure.model import Ensemble, Recipe, RTNet, recipe_for
 from howsure.stimuli import task_digits, task_pool
 
@@ -112,3 +113,19 @@ def test_seeds_fix_the_weights_and_the_trials(digits):
 def test_images_scaled_to_one_are_refused(network, digits):
     with pytest.raises(ValueError, match="must be uint8"):
         network.decide(digits.images / 255, noise=1, threshold=3)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: recipe_for("compact", "publshed"), "There is no recipe 'publshed'. Choose from: default, published"),
+        (lambda: recipe_for("AlexNet"), "There is no architecture 'AlexNet'"),
+        (lambda: RTNet("alexnt"), "There is no architecture 'alexnt'"),
+        (lambda: RTNet(recipe="published"), "Give one from recipe_for"),
+        (lambda: Recipe(dropout=1), "dropout cannot be 1"),
+        (lambda: Recipe(epoch=2), "There is no setting 'epoch'"),
+    ],
+)
+def test_a_misspelt_or_impossible_recipe_is_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
