@@ -16,12 +16,13 @@ from tqdm import tqdm
 from howsure.analysis import Settings, fit_model, read_dataset
 from howsure.analysis.families.fits import fit_ratings
 from howsure.analysis.inputs.counts import Tally, reason_unfittable
-from howsure.analysis.sdt import model_names, simulate
-from howsure.analysis.sdt.n_choice import by_outcome, n_choice_model
-from howsure.analysis.sdt.search import search, starts
-from howsure.analysis.sdt.two_choice import MODELS
+from howsure.analysis.sdt import RATING_MODELS, default_models, properties_of, simulate
+from howsure.analysis.sdt.channels import by_outcome
+from howsure.analysis.sdt.n_choice import n_choice_model
+from howsure.analysis.sdt.starts import starts
 
-N_CHOICE = [name for name in model_names() if name.startswith("nchoice")]
+MODELS = {name: RATING_MODELS[name] for name in default_models(n_choices=2)}
+N_CHOICE = list(default_models(n_choices=8))
 N_STARTS = 16
 DATABASE = {
     "Clark_2018": ("Task", {}),
@@ -88,7 +89,7 @@ def optimum() -> None:
                 scattered[..., at] = (
                     rng.uniform(extra.lower, extra.upper, size) if extra.upper < 2 else rng.lognormal(-0.5, 1.2, size)
                 )
-            gap = search(model, counts, lapse, scattered)[1] - search(model, counts, lapse)[1]
+            gap = model.search(counts, lapse, scattered)[1] - model.search(counts, lapse)[1]
             gaps += list(gap)
             for person in np.flatnonzero(gap > 0.01):
                 print(f"{title}, {name}, person {person}: {gap[person]:.3f} short", flush=True)
@@ -113,7 +114,7 @@ def recovery(n_people: int = 200) -> None:
                 "lowest r, d": r.filter(like="d_").min(),
                 "c": r.get("c"),
                 "lowest r, criteria": r.filter(like="theta").min(),
-                "own": ", ".join(f"{key} {r[key]:.2f}" for key in r.index if key in ("sigma", "w", "b", "m", "weight")),
+                "own": ", ".join(f"{key} {r[key]:.2f}" for key in properties_of(true).own_parameters),
                 "best in groups of 20": ", ".join(f"{name} {n}" for name, n in wins.value_counts().items()),
             }
         print(pd.DataFrame.from_dict(rows, "index").round(2).to_string())

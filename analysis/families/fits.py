@@ -10,8 +10,8 @@ from tqdm import tqdm
 from ..inputs.counts import ONE_LEVEL
 from ..inputs.settings import SDT, Settings, family_of
 from ..rtnet.fitting import GroupModel
-from ..sdt import ModelFit, fit_model
-from ..sdt.fitting import identity, log_likelihood
+from ..sdt import ModelFit, fit_model, identity
+from ..sdt.fitting import log_likelihood
 from ..strategies import STRATEGIES
 
 UNSEEN_LEVEL = "held-out trials have a difficulty that no fitted trial has"

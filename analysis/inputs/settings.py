@@ -9,8 +9,7 @@ from ...core.labels import column_names
 from ...model import SUMMED, Grid
 from ...model.ensemble import PICTURES
 from ...trials import INSTRUCTIONS
-from ..sdt.fitting import model_names
-from ..sdt.two_choice import MODELS
+from ..sdt import default_models, model_names
 from ..strategies import STRATEGIES
 from .exclusions import load_rules
 
@@ -120,7 +119,7 @@ class Settings:
             ("individual", SDT) if self.own_pictures else ("individual", "strategies") if task == "digits" else (SDT,)
         )
         asked = expand_models(usual) if self.models is None else self.models
-        suited = tuple(MODELS) if n_choices == 2 else expand_models(["nchoice"])
+        suited = default_models(n_choices)
         families: dict[str, tuple[str, ...]] = {}
         for name in dict.fromkeys(model for item in asked for model in (suited if item == SDT else [item])):
             families[family_of(name)] = (*families.get(family_of(name), ()), name)

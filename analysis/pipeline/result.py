@@ -25,7 +25,7 @@ from ..report.folder import software
 from ..rtnet.allowances import describe_allowances
 from ..rtnet.fitting import Fitter
 from ..rtnet.matching import check_design
-from ..sdt import hierarchy, n_choice
+from ..sdt import channels, hierarchy
 from ..sdt.metad import GROUP_PAD
 from ..sdt.refits import LAPSES, SLIPS
 from ..sdt.sensitivity import MIN_D_PRIME
@@ -212,7 +212,7 @@ def analyse(dataset: Dataset, settings: Settings | None = None) -> Result:
             "group_padding_trials": GROUP_PAD,
             "refit_slips": SLIPS,
             "refit_lapses": LAPSES,
-            "nchoice_points": n_choice.N_POINTS,
+            "nchoice_points": channels.N_POINTS,
             "hierarchical": {
                 "distribution": "normal",
                 "prior_mean": hierarchy.PRIOR_MEAN,

@@ -15,8 +15,7 @@ from ..families.fits import fit_ratings
 from ..inputs.counts import ONE_LEVEL, reason_unfittable
 from ..inputs.settings import Settings
 from ..observers.faces import FaceObserver
-from ..sdt import meta_d_within_levels
-from ..sdt.fitting import fit_model, identity, predict
+from ..sdt import fit_model, identity, meta_d_within_levels, predict
 from ..sdt.metad import GROUP_PAD
 from ..sdt.refits import rating_outcomes, refit_ratings
 from ..sdt.sensitivity import sensitivity

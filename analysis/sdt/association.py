@@ -6,7 +6,7 @@ trials would seem to know when they are right.
 
 import numpy as np
 
-from .n_choice import by_outcome
+from .channels import by_outcome
 from .type1 import normalised
 
 

@@ -5,6 +5,7 @@ sum_ratio = (1 - weight) / (1 + weight), in which the ratings are about linear, 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from ...core.errors import InputError
 from .type1 import stimulus_means, usable_levels
-from .weight_fit import WeightFit, fit_weight_model
+from .weight_fit import WeightFit, describe_priors, fit_weight_model
 
 MAX_RATINGS = 6  # a finer scale is merged into this many, which loses little and keeps the cells filled
 DESIGN_P = 0.005  # at this level d' must differ between levels, and correct choices must be rated above errors
@@ -102,6 +103,19 @@ def reasons_without_weight(counts: ArrayLike) -> list[str]:
         counts: Unpadded trial counts of a two-choice task, [person, level, stimulus, response, rating].
     """
     return [_reason_unidentified(table[None]) for table in _checked(counts)]
+
+
+def describe_evidence_weight() -> dict[str, Any]:
+    """Return the cut-offs and the priors behind a group's weight, as plain data."""
+    return {
+        "max_ratings": MAX_RATINGS,
+        "design_p": DESIGN_P,
+        "min_level_variance": MIN_LEVEL_VARIANCE,
+        "check_p": CHECK_P,
+        "posterior_p": POSTERIOR_P,
+        "model_error_sd": MODEL_ERROR_SD,
+        "normal_priors": describe_priors(),
+    }
 
 
 def _checked(counts: ArrayLike) -> np.ndarray:

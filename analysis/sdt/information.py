@@ -6,7 +6,7 @@ Each is the information within levels of difficulty: a mean over the levels, wei
 import numpy as np
 from scipy.special import entr, ndtr, ndtri
 
-from .n_choice import by_outcome
+from .channels import by_outcome
 from .rocs import level_mean, trial_weights
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(160)

@@ -1,149 +1,197 @@
-"""A rating model's probabilities and its log-likelihood, with derivatives, for many tables at once.
+"""A `NewtonModel`'s probabilities and its log-likelihood, with derivatives, for many tables at once.
 
-Tables are [level, stimulus, response, rating, table]. The optimiser's vector holds a d for each level, the decision
-criterion, each set of rating criteria as its first and then the steps to the others, and the model's own parameters.
+Tables here are [level, stimulus, response, rating, table], as numpy is quickest with the long axis last. A cell is one
+rating, and its edges are the criteria on either side of it. With n for a cell's count and p for its probability,
+
+    log-likelihood = Σ n ln p,    gradient = Σ n p' / p,    Hessian = Σ n (p'' / p - p' p'ᵀ / p²).
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..numerics.jets import Jet, variables
 from ..numerics.newton import Score
+from .layout import Layout
+from .model import TINY
 from .tails import Tails
 
-TINY = 1e-250  # only keeps the arithmetic finite
 
+class _Cells(NamedTuple):
+    """The cells' probabilities, and how they were put together from the tails.
 
-@dataclass(frozen=True)
-class Layout:
-    """Where each parameter lies in the vector."""
+    Attributes:
+        probabilities: Of response and rating, given level and stimulus.
+        tails: The model's.
+        uses_above: For each criterion, whether the tail above it is the smaller one.
+        share_of_response: For each cell, the multiple of P(response) that was added to its difference of tails.
+    """
 
-    n_levels: int
-    n_responses: int
-    n_ratings: int
-    n_sets: int  # of rating criteria: one for each response, or one for all
-    n_extras: int
-
-    @property
-    def criteria(self) -> slice:
-        return slice(first := self.n_levels + 1, first + self.n_sets * (self.n_ratings - 1))
-
-    @property
-    def size(self) -> int:
-        return self.criteria.stop + self.n_extras
-
-    @cached_property
-    def cumulate(self) -> np.ndarray:
-        """The matrix that turns steps between criteria into criteria."""
-        matrix = np.eye(self.size)
-        matrix[self.criteria, self.criteria] = np.kron(np.eye(self.n_sets), np.tri(self.n_ratings - 1))
-        return matrix
-
-    def spread(self, rows: np.ndarray) -> list[np.ndarray]:
-        """From [parameter, table]: the rating criteria, d, c and the extras, each on its own axes of a table."""
-        n = rows.shape[1]
-        return [
-            rows[self.criteria].reshape(1, 1, self.n_sets, -1, n),
-            rows[: self.n_levels].reshape(-1, 1, 1, 1, n),
-            *(row.reshape(1, 1, 1, 1, n) for row in (rows[self.n_levels], *rows[self.criteria.stop :])),
-        ]
+    probabilities: np.ndarray
+    tails: Tails
+    uses_above: np.ndarray
+    share_of_response: np.ndarray
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    tails: Callable[..., Tails]  # of the rating criteria, d, c and the extras
+    """The likelihood of one model in one design.
+
+    Attributes:
+        tails: The model's function of the rating criteria, d, c and the extras.
+        layout: Of its vector.
+        lapse: The probability of a response and a rating made at random.
+        guess: A lapse's probability of each response, given the stimulus.
+        slip: The share of ratings that are drawn from the table's own, whatever the evidence.
+    """
+
+    tails: Callable[..., Tails]
     layout: Layout
     lapse: float = 0
-    guess: Any = 0.5  # a lapse's probability of each row, given the stimulus
-    slip: float = 0  # the share of ratings that are drawn from the table's own, whatever the evidence
-
-    @property
-    def _rated(self) -> float:
-        """The share of trials whose rating follows the model."""
-        return (1 - self.lapse) * (1 - self.slip)
+    guess: Any = 0.5
+    slip: float = 0
 
     def probabilities(self, x: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Of response and rating, given level and stimulus, for parameters [table, parameter]."""
-        return self._cells(x, counts, differentiate=False)[0]
+        """Return P(response, rating | level, stimulus) in the shape of the counts, for x[table, parameter]."""
+        return self._cells(x, counts, differentiate=False).probabilities
 
     def score(self, x: np.ndarray, counts: np.ndarray) -> Score:
+        """Return each table's log-likelihood at x[table, parameter], with its gradient and Hessian."""
         with np.errstate(all="ignore"):  # a wild step gives no number, and is refused
             return self._score(x, counts)
 
-    def _cells(
-        self, x: np.ndarray, counts: np.ndarray, differentiate: bool
-    ) -> tuple[np.ndarray, Tails, np.ndarray, np.ndarray]:
-        """Each cell is a difference of the smaller tails. The one in which they switch adds the whole response."""
-        tails = self.tails(*variables(self.layout.spread(self.layout.cumulate @ x.T), differentiate))
-        upper = tails.above.value < tails.below.value
-        switch = -_differences(upper - 0.5, first=-0.5, last=0.5)
+    @property
+    def _share_rated(self) -> float:
+        """The share of trials whose rating follows the model."""
+        return (1 - self.lapse) * (1 - self.slip)
+
+    def _cells(self, x: np.ndarray, counts: np.ndarray, differentiate: bool) -> _Cells:
+        """A cell is above(lower edge) - above(upper edge), where above = P(response) - below.
+
+        At each edge we use the smaller tail, which keeps the digits of a tiny cell. P(response) then cancels in all the
+        cells but the one where the tails switch.
+        """
+        parameters = self.layout.on_table_axes(self.layout.cumulate @ x.T)
+        tails = self.tails(*variables(parameters, differentiate))
+        uses_above = tails.above.value < tails.below.value
+        share_of_response = -_differences(uses_above - 0.5, first=-0.5, last=0.5)
         if self.slip:  # a slip gives every cell a share of the whole response, so it enters as the switch does
             usual = counts.sum(axis=(0, 1, 2))
-            switch = switch + self.slip / (1 - self.slip) * usual / usual.sum(axis=0)
-        cells = _differences(np.where(upper, tails.above.value, -tails.below.value)) + switch * tails.chosen.value
+            share_of_response = share_of_response + self.slip / (1 - self.slip) * usual / usual.sum(axis=0)
+        smaller_tails = np.where(uses_above, tails.above.value, -tails.below.value)
+        rated = _differences(smaller_tails) + share_of_response * tails.chosen.value
         guessed = self.lapse * self.guess / self.layout.n_ratings
-        return np.maximum(self._rated * cells + guessed, TINY), tails, upper, switch
+        probabilities = np.maximum(self._share_rated * rated + guessed, TINY)
+        return _Cells(probabilities, tails, uses_above, share_of_response)
 
     def _score(self, x: np.ndarray, counts: np.ndarray) -> Score:
-        p, (chosen, above, below), upper, switch = self._cells(x, counts, differentiate=True)
-        per_p = np.where(p > TINY, self._rated / p, 0)
-        weight, edge = counts * per_p, np.where(upper, above.gradient, -below.gradient)
+        n_tables = len(x)
+        size = self.layout.size
+        cells = self._cells(x, counts, differentiate=True)
+        over_probability = np.where(cells.probabilities > TINY, self._share_rated / cells.probabilities, 0)
 
-        # A cell depends on its lower criterion, its upper one, and the variables that the two share.
-        slope = np.zeros((len(edge) + 1, *p.shape))
-        slope[0, ..., 1:, :], slope[1, ..., :-1, :] = edge[0], -edge[0]
-        slope[2:] = _differences(edge[1:]) + switch * chosen.gradient[1:]
-        slope *= per_p
-        first, second = np.triu_indices(len(slope))
-        weighted = counts * slope
+        # Each cell depends on few variables, so its terms are made for those alone, and then summed into their places.
+        log_gradients = _cell_gradients(cells)
+        log_gradients *= over_probability
+        gradient_terms = counts * log_gradients  # n p' / p
+        first, second = np.triu_indices(len(log_gradients))
+        product_terms = -gradient_terms[first] * log_gradients[second]  # -n p' p'ᵀ / p²
+        curvature_terms = _curvature_terms(cells, counts * over_probability)  # n p'' / p
 
-        pairs, by_edge = np.triu_indices(len(edge)), np.diff(weight, axis=-2)
-        curve = np.where(upper, _triangle(above, pairs), -_triangle(below, pairs)) * by_edge
-        curve[..., :1, :] += _triangle(chosen, pairs) * (weight * switch).sum(axis=-2, keepdims=True)
+        sums = _summing_matrices(self.layout)
+        gradient = sums.gradient @ gradient_terms.reshape(-1, n_tables)
+        products = sums.products @ product_terms.reshape(-1, n_tables)
+        curvatures = sums.curvatures @ curvature_terms.reshape(-1, n_tables)
+        half_hessian = (products + curvatures).T.reshape(n_tables, size, size)
+        hessian = half_hessian + half_hessian.mT
 
-        parts, n = (weighted, -weighted[first] * slope[second], curve), len(x)
-        gradient, *halves = (to @ part.reshape(-1, n) for to, part in zip(_scatter(self.layout), parts, strict=True))
-        half, cumulate = (halves[0] + halves[1]).T.reshape(n, self.layout.size, -1), self.layout.cumulate
-        value = (counts * np.log(p)).reshape(-1, n).sum(axis=0)
-        return Score(x, value, gradient.T @ cumulate, cumulate.T @ (half + half.mT) @ cumulate)
+        # So far the derivatives are in the criteria, and the optimiser moves the steps between them.
+        cumulate = self.layout.cumulate
+        log_likelihood = (counts * np.log(cells.probabilities)).reshape(-1, n_tables).sum(axis=0)
+        return Score(x, log_likelihood, gradient.T @ cumulate, cumulate.T @ hessian @ cumulate)
 
 
-def _triangle(jet: Jet, pairs: tuple[np.ndarray, ...]) -> Any:
+def _cell_gradients(cells: _Cells) -> np.ndarray:
+    """Each cell's derivatives in its lower criterion, its upper criterion, d, c and the extras, on a first axis."""
+    tails = cells.tails
+    edge_gradients = np.where(cells.uses_above, tails.above.gradient, -tails.below.gradient)
+    by_criterion = edge_gradients[0]
+    gradients = np.zeros((len(edge_gradients) + 1, *cells.probabilities.shape))
+    gradients[0, ..., 1:, :] = by_criterion
+    gradients[1, ..., :-1, :] = -by_criterion
+    gradients[2:] = _differences(edge_gradients[1:]) + cells.share_of_response * tails.chosen.gradient[1:]
+    return gradients
+
+
+def _curvature_terms(cells: _Cells, weights: np.ndarray) -> np.ndarray:
+    """The sum of weight * p'' over the cells, regrouped by edge, with each pair of variables on a first axis."""
+    tails = cells.tails
+    pairs = np.triu_indices(len(tails.above.gradient))
+    edge_curvatures = np.where(cells.uses_above, _hessian_at(tails.above, pairs), -_hessian_at(tails.below, pairs))
+    # An edge adds to the cell above it, and takes from the cell below.
+    terms = edge_curvatures * np.diff(weights, axis=-2)
+    # P(response) depends on no rating criterion, so its term can go with any edge.
+    response_weight = (weights * cells.share_of_response).sum(axis=-2, keepdims=True)
+    terms[..., :1, :] += _hessian_at(tails.chosen, pairs) * response_weight
+    return terms
+
+
+def _hessian_at(jet: Jet, pairs: tuple[np.ndarray, ...]) -> Any:
     return 0 if jet.hessian is None else jet.hessian[pairs]
 
 
 def _differences(edges: np.ndarray, first: float = 0, last: float = 0) -> np.ndarray:
-    """Each cell's lower edge minus its upper one."""
+    """Each cell's lower edge minus its upper one, from edges[..., criterion, table] and the two outermost values."""
     cells = np.empty((*edges.shape[:-2], edges.shape[-2] + 1, edges.shape[-1]))
-    cells[..., 0, :], cells[..., 1:, :] = first, edges
+    cells[..., 0, :] = first
+    cells[..., 1:, :] = edges
     cells[..., -1, :] -= last
     cells[..., :-1, :] -= edges
     return cells
 
 
+class _SummingMatrices(NamedTuple):
+    """Sparse matrices that add each flattened term into its place in the gradient, or in half of the Hessian."""
+
+    gradient: csr_array
+    products: csr_array
+    curvatures: csr_array
+
+
 @lru_cache(64)
-def _scatter(layout: Layout) -> tuple[csr_array, ...]:
-    """Matrices that sum the cells' slopes, their products and the edges' curvatures into the parameters' places."""
-    criteria, *shared = (index[..., 0] for index in layout.spread(np.arange(layout.size)[:, None]))
-    shape = (layout.n_levels, 2, layout.n_responses)
-    ends = np.pad(criteria, [(0, 0)] * 3 + [(1, 1)], "edge")  # the outer cells' missing edges carry zeros
+def _summing_matrices(layout: Layout) -> _SummingMatrices:
+    # Laying out the places 0, 1, 2... as if they were parameters shows which place each cell's variables have.
+    places = np.arange(layout.size)[:, None]
+    criteria, *others = (place[..., 0] for place in layout.on_table_axes(places))
+    # The outer cells lack an edge. Its terms are 0, so any place will do for them.
+    edges = np.pad(criteria, [(0, 0), (0, 0), (0, 0), (1, 1)], "edge")
 
-    def places(indices: list[np.ndarray], n: int) -> np.ndarray:
-        return np.stack([np.broadcast_to(index, (*shape, n)).ravel() for index in indices])
+    def flattened(variable_places: list[np.ndarray], n_columns: int) -> np.ndarray:
+        shape = (layout.n_levels, 2, layout.n_responses, n_columns)
+        return np.stack([np.broadcast_to(place, shape).ravel() for place in variable_places])
 
-    def summing(rows: np.ndarray, n_rows: int, weights: Any = 1.0) -> csr_array:
-        weights = np.broadcast_to(weights, rows.shape).ravel()
-        return csr_array((weights, (rows.ravel(), np.arange(rows.size))), (n_rows, rows.size))
+    cell_places = flattened([edges[..., :-1], edges[..., 1:], *others], layout.n_ratings)
+    edge_places = flattened([criteria, *others], layout.n_ratings - 1)
+    return _SummingMatrices(
+        gradient=_summing_into(cell_places, layout.size),
+        products=_summing_into_half_hessian(cell_places, layout.size),
+        curvatures=_summing_into_half_hessian(edge_places, layout.size),
+    )
 
-    def half_hessian(at: np.ndarray) -> csr_array:
-        i, j = np.triu_indices(len(at))
-        return summing(at[i] * layout.size + at[j], layout.size**2, np.where(i == j, 0.5, 1)[:, None])
 
-    cells = places([ends[..., :-1], ends[..., 1:], *shared], layout.n_ratings)
-    edges = places([criteria, *shared], layout.n_ratings - 1)
-    return summing(cells, layout.size), half_hessian(cells), half_hessian(edges)
+def _summing_into(places: np.ndarray, n_places: int, weights: Any = 1.0) -> csr_array:
+    """The matrix that adds each term, times its weight, into its place."""
+    weights = np.broadcast_to(weights, places.shape).ravel()
+    terms = np.arange(places.size)
+    return csr_array((weights, (places.ravel(), terms)), (n_places, places.size))
+
+
+def _summing_into_half_hessian(places: np.ndarray, size: int) -> csr_array:
+    """The same for each pair of places[variable, term]. The Hessian is the result plus its transpose."""
+    first, second = np.triu_indices(len(places))
+    weights = np.where(first == second, 0.5, 1)[:, None]
+    return _summing_into(places[first] * size + places[second], size**2, weights)

@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
-from . import n_choice, rocs
+from . import channels, rocs
 from .association import association
+from .catalogue import model_for
 from .information import ideal_meta_i, joint_meta_i, meta_i
 from .metad import meta_d_within_levels, with_levels
-from .search import search
-from .two_choice import MODELS
 from .type1 import Choices
 from .type2 import LIMIT
 
 Measures = dict[str, np.ndarray]
 NOISE_LAPSE = 1e-5  # as in CASANDRE, in place of padding
 N_RESAMPLES = 1000
-_LOGN = MODELS["logN"]
+_LOGN = model_for("logN", n_choices=2)
 CEILINGS = {"meta_d": LIMIT, "meta_noise": _LOGN.extras["sigma"].upper, "meta_uncertainty": 5.0}
 _MAX_SIGMA = np.sqrt(np.log1p(CEILINGS["meta_uncertainty"] ** 2))
 _CASANDRE = replace(
@@ -56,7 +55,7 @@ def n_choice_d_prime(counts: np.ndarray, n_options: int | None = None) -> np.nda
     n_trials = counts.sum(axis=(2, 3, 4))
     n_correct = counts.trace(axis1=2, axis2=3).sum(axis=-1)
     accuracy = np.clip(n_correct, 0.5, (n_trials - 0.5).clip(0.5)) / n_trials.clip(1)
-    return rocs.level_mean(n_choice.d_prime(accuracy, n_options or counts.shape[2]), n_trials)
+    return rocs.level_mean(channels.d_prime(accuracy, n_options or counts.shape[2]), n_trials)
 
 
 def _two_choice(counts: np.ndarray, plain: Measures, sd_ratio: float | None) -> Measures:
@@ -101,9 +100,9 @@ def _noise(counts: np.ndarray, like: np.ndarray | None) -> Measures:
     for model in (_LOGN, _CASANDRE):
         start = None
         if like is not None:
-            start = np.tile(search(model, like[None] + 0.5 / len(like), NOISE_LAPSE)[0], (1, len(counts), 1))
+            start = np.tile(model.search(like[None] + 0.5 / len(like), NOISE_LAPSE)[0], (1, len(counts), 1))
             start[..., -1] = start[..., -1].clip(0.2)  # at 0 the slope is 0, and a search would stay there
-        sigmas.append(search(model, counts, NOISE_LAPSE, start)[0][:, -1])
+        sigmas.append(model.search(counts, NOISE_LAPSE, start)[0][:, -1])
     return {"meta_noise": sigmas[0], "meta_uncertainty": np.sqrt(np.expm1(sigmas[1] ** 2))}
 
 

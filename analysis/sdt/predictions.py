@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..families.fits import Family
-from .n_choice import by_outcome
+from .channels import by_outcome
 
 
 def expected_counts(family: Family, name: str) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..families.fits import Family, Outcomes, Refits, condition_name, lapse_and_padding
 from ..inputs.settings import Settings
-from . import ModelFit, fit_model
-from .n_choice import by_outcome
+from .catalogue import properties_of
+from .channels import by_outcome
+from .fitting import ModelFit, fit_model
 from .predictions import expected_counts, level_labels
 
 SLIPS = (0.05, 0.12, 0.25, 0.45)  # shares of ratings that are drawn from the person's usual ones
@@ -30,12 +31,15 @@ def refit_ratings(family: Family, settings: Settings) -> Refits:
         _try_in_turn(rising_lapses, best, fit, counts)
         fits[name] = best
     settings_used = dict.fromkeys(fits, "slips or lapses for each person")
-    # SDT has no noise of its own. Unless GN is there to stand for it, noisy ratings would hand a win to any rival.
-    if "SDT" in fits and "GN" not in fits:
-        with_noise = replace(fit_model("GN", counts, lapse), n_trials=fits["SDT"].n_trials)
-        if with_noise.aic.mean() < fits["SDT"].aic.mean():
-            fits["SDT"] = with_noise
-            settings_used["SDT"] = "normal noise in the ratings"
+    # Noisy ratings would hand any rival a win over a model with no noise, unless its noisy form stands for it.
+    for name in family.fits:
+        noisy_form = properties_of(name).with_rating_noise
+        if noisy_form is None or noisy_form in fits:
+            continue
+        with_noise = replace(fit_model(noisy_form, counts, lapse), n_trials=fits[name].n_trials)
+        if with_noise.aic.mean() < fits[name].aic.mean():
+            fits[name] = with_noise
+            settings_used[name] = f"{properties_of(noisy_form).kind_of_noise} in the ratings"
     return Refits(family.counts, fits, fits, settings_used)
 
 

@@ -82,6 +82,11 @@ class _Regression(NamedTuple):
     own_covariance: np.ndarray  # if the shared parameters are known, [person, own, own]
 
 
+def describe_priors() -> dict[str, dict[str, float]]:
+    """Return the mean and the SD of each shared parameter's normal prior, by the parameter's name."""
+    return {name: {"mean": setting.prior_mean, "sd": setting.prior_sd} for name, setting in _SETTINGS.items()}
+
+
 def fit_weight_model(counts: np.ndarray, d_primes: np.ndarray) -> WeightFit:
     """Fit counts[person, level, stimulus, response, rating], unpadded, starting from d_primes[person, level]."""
     model, own = _start(counts, d_primes)

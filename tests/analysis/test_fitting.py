@@ -9,7 +9,7 @@ from howsure.analysis.inputs.counts import counts_of
 from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
 from howsure.analysis.rtnet.fitting import Fitter, GroupModel
-from howsure.analysis.sdt.n_choice import d_prime
+from howsure.analysis.sdt.channels import d_prime
 from howsure.analysis.strategies import STRATEGIES
 from howsure.experiment.schedule import plan_digits
 from howsure.trials import InputError, load_protocol

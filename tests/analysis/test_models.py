@@ -8,15 +8,14 @@ from scipy.stats import entropy, norm
 
 from howsure.analysis import fit_model
 from howsure.analysis.numerics.jets import variables
-from howsure.analysis.sdt import model_names, predict, simulate
-from howsure.analysis.sdt.fitting import identity
-from howsure.analysis.sdt.likelihood import Likelihood
-from howsure.analysis.sdt.n_choice import RULES, by_outcome, n_choice_model
-from howsure.analysis.sdt.search import search, starts
+from howsure.analysis.sdt import RATING_MODELS, default_models, identity, model_names, predict, simulate
+from howsure.analysis.sdt.channels import by_outcome
+from howsure.analysis.sdt.n_choice import RULES, n_choice_model
+from howsure.analysis.sdt.starts import starts
 from howsure.analysis.sdt.tails import correlated, lognormal
-from howsure.analysis.sdt.two_choice import MODELS
 from howsure.trials import InputError
 
+MODELS = {name: RATING_MODELS[name] for name in default_models(n_choices=2)}
 EXTRAS = {
     "GN": {"sigma": 0.7},
     "WEV": {"sigma": 0.6, "w": 0.35},
@@ -105,7 +104,8 @@ def test_n_choice_probabilities_are_those_of_the_process(rule):
 def test_derivatives_equal_differences(model):
     model = n_choice_model(model, 3, 1.0) if model == "PE" else model
     counts = np.random.default_rng(0).integers(1, 40, (1, 2, 2, model.n_responses, 4)).astype(float)
-    likelihood, x = Likelihood(model.tails, model.layout(2, 4), 0.01, model.guess), starts(model, counts)[-1] + 0.01
+    likelihood = model.likelihood(model.layout_for(counts), lapse=0.01)
+    x = starts(model, counts)[-1] + 0.01
     here, up, down = (likelihood.score(x + h * np.eye(x.shape[1]), counts[0, ..., None]) for h in (0, 1e-6, -1e-6))
     np.testing.assert_allclose((up.value - down.value) / 2e-6, here.gradient[0], atol=1e-4)
     np.testing.assert_allclose((up.gradient - down.gradient) / 2e-6, here.hessian[0], atol=1e-3)
@@ -139,7 +139,7 @@ def test_random_starts_find_nothing_better_in_thinned_data(name, maskori):
     counts = rng.binomial(maskori[:8, 1:4].astype(int), 0.3) + 0.1
     scattered = starts(model, counts)[rng.integers(len(starts(model, counts)), size=5)]
     scattered *= rng.lognormal(0, 0.4, scattered.shape)
-    assert (search(model, counts, start=scattered)[1] < fit_model(name, counts).log_likelihood + 0.01).all()
+    assert (model.search(counts, start=scattered)[1] < fit_model(name, counts).log_likelihood + 0.01).all()
 
 
 @pytest.mark.parametrize("name", model_names())
