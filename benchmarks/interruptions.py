@@ -26,7 +26,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from howsure.analysis.neural import result as decoding
+from howsure.analysis.neural import report as decoding
 from howsure.analysis.planning import result as planning
 from howsure.analysis.report import output
 from howsure.analysis.report.folder import Layout

@@ -12,7 +12,6 @@ import tempfile
 import time
 import tracemalloc
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,9 +22,9 @@ from threadpoolctl import threadpool_limits
 
 from howsure.analysis.neural import Decoded, DecodeSettings, decode, participant, read_recordings
 from howsure.analysis.neural.contrasts import contrasts
-from howsure.analysis.neural.decoding import Course, Design, standardised
+from howsure.analysis.neural.decoding import Design, TimeCourse, standardised
 from howsure.analysis.neural.filters import Filter
-from howsure.analysis.neural.live import running_tables
+from howsure.analysis.neural.panel import running_tables
 from howsure.analysis.neural.simulation import RULES, Patient, simulate_features
 from howsure.model.parallel import parallel_map, workers
 
@@ -37,8 +36,8 @@ def _cohort(rule: str, shared: float, gain: float, seed: int) -> dict[str, objec
     for n in range(6):
         features = simulate_features(Patient(rule, 6 * seed + n), gain=gain, shared=shared)
         design = Design.of(features.trials, settings := DecodeSettings(permutations=0))
-        course = Course.of(features.values, design, settings.cost)
-        tables = dict(participant.core_tables(features, design, course))
+        course = TimeCourse.of(features.values, design, settings.cost)
+        tables = participant.core_tables(features, design, course)
         for name, table in (tables | {"forward": participant.forward_table(features.times, design, course)}).items():
             parts.setdefault(name, []).append(table.assign(participant=n))
     result = Decoded({name: pd.concat(tables) for name, tables in parts.items()}, {})
@@ -70,7 +69,7 @@ def rules(n_cohorts: float = 200, shared: float = 0.2, gain: float = 0.14) -> No
 def _no_signal(seed: int) -> np.ndarray:
     features = simulate_features(Patient("balance", seed), 200, 20, gain=0)
     design = Design.of(features.trials, settings := DecodeSettings(permutations=199, seed=seed))
-    course = Course.of(features.values, design, settings.cost)
+    course = TimeCourse.of(features.values, design, settings.cost)
     return np.array([course.auc[:, 0].mean(axis=0), course.corrected_p(features.times).min(axis=0) <= 0.05])
 
 
@@ -91,7 +90,7 @@ def speed() -> None:
     for name, c in (("our default", 0.1 / 600), ("LinearSVC's default", 1.0)):
         with workers(1), threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             began = time.perf_counter()
-            ours, middle = Course.of(values, design, 600 * c).auc.reshape(3, -1), time.perf_counter()
+            ours, middle = TimeCourse.of(values, design, 600 * c).auc.reshape(3, -1), time.perf_counter()
             sliding = SlidingEstimator(LinearSVC(C=c), scoring="roc_auc", verbose="error")
             score = partial(cross_val_multiscore, sliding, x, cv=PredefinedSplit(design.folds), verbose="error")
             theirs = np.transpose([score(y).mean(axis=0) for y in design.signs.T])
@@ -105,9 +104,9 @@ def speed() -> None:
 def filters() -> None:
     """CPU time for one trial of 64 channels, and the most memory that the filter takes beside the samples."""
     jobs = {
-        "voltage": DecodeSettings(()),
+        "voltage": DecodeSettings(bands=()),
         "80-120 Hz": DecodeSettings(),
-        "3 bands, 3 s": DecodeSettings(((8, 12), (30, 70), (70, 120)), (-0.5, 2.5)),
+        "3 bands, 3 s": DecodeSettings(bands=((8, 12), (30, 70), (70, 120)), window=(-0.5, 2.5)),
     }
     for rate in (256, 1000, 30_000):
         samples = np.random.default_rng(0).normal(size=(64, 6 * rate))
@@ -154,11 +153,11 @@ def muse(seconds: float = 0) -> None:
 
     mne.set_log_level("error")
     runs = [_muse(path) for path in sorted(Path(os.environ["HOWSURE_DATA"], "muse_n170").glob("*.csv"))]
-    settings = DecodeSettings((), (-0.1, 0.6), events=("2", "1"))
+    settings = DecodeSettings(bands=(), window=(-0.1, 0.6), events=("2", "1"))
     with tempfile.TemporaryDirectory() as folder:
         for n, raw in enumerate(runs):
             raw.save(f"{folder}/run{n}_raw.fif")
-        by_run = replace(settings, folds="recording")
+        by_run = settings.changed(folds="recording")
         result = decode(read_recordings([folder], (), by_run, "muse"), by_run)
         before = result.tables["decoding"].query("time < 0")
         print(result.provenance["notes"], result.tables["epoch"].round(3).to_string(), sep="\n")

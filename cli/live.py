@@ -1,19 +1,19 @@
 """`howsure live`."""
 
-import os
-import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from .decode import KeptChannels, neural_settings
+from .decode import print_decoded
 from .options import (
     BadChannels,
     Bands,
     EnsembleFolder,
     Events,
     Evidence,
+    KeptChannels,
     Lapse,
     Models,
     Reference,
@@ -21,28 +21,45 @@ from .options import (
     Seed,
     Thresholds,
     Window,
+    parse_bands,
+    parse_list,
     parse_models,
     parse_thresholds,
+    parse_window,
 )
+
+if TYPE_CHECKING:
+    from ..analysis import Result
+    from ..analysis.live import Status
+    from ..analysis.neural import Decoded
 
 
 def live(
-    out: Annotated[Path | None, Option(metavar="DIR", help="At the end, write here what `fit` writes.")] = None,
-    port: Annotated[int | None, Option(min=0, max=65535, metavar="N", help="The page's.  [default: 8765]")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="At the end, write to this folder what `fit` would write.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, metavar="N", help="Serve the page on this port.  [default: 8765]")
+    ] = None,
     exit_at_end: Annotated[bool, Option("--exit-at-end", help="Do not wait for Ctrl+C after the session.")] = False,
-    session: Annotated[str | None, Option(metavar="ID", help="The participant or session to follow.")] = None,
-    wait: Annotated[float, Option(min=0, metavar="S", help="Seconds to wait for a session, or a lost one.")] = 30,
+    session: Annotated[str | None, Option(metavar="ID", help="Follow the participant or session with this ID.")] = None,
+    wait: Annotated[
+        float, Option(min=0, metavar="S", help="Wait this many seconds for a session, or for one that was lost.")
+    ] = 30,
     rig: RigFile = None,
-    log_every: Annotated[int, Option(min=1, metavar="N", help="Trials for each line, when piped or logged.")] = 1,
+    log_every: Annotated[
+        int, Option(min=1, metavar="N", help="When the output is piped or logged, print a line every N trials.")
+    ] = 1,
     models: Models = None,
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
-    eeg: Annotated[str | None, Option(metavar="STREAM", help="An EEG or ECoG stream to decode, by name.")] = None,
+    eeg: Annotated[str | None, Option(metavar="STREAM", help="Decode the EEG or ECoG stream with this name.")] = None,
     markers: Annotated[
-        str | None, Option(metavar="NAME", help="For another task than howsure's: its stream, or a trigger channel.")
+        str | None,
+        Option(metavar="NAME", help="For a task that is not howsure's, take the trials from this stream or channel."),
     ] = None,
     events: Events = None,
     band: Bands = "80-120",
@@ -54,49 +71,61 @@ def live(
 ) -> None:
     """Follow a session over LSL, refit after each trial, and show it on a web page."""
     from ..analysis import Settings
-    from ..analysis.live.page import Page
-    from ..analysis.live.saving import Destination
-    from ..analysis.report.output import LAYOUT
-    from ..core.errors import InputError
-    from ..core.interrupts import StopRequest
-    from ..model.parallel import one_blas_thread
-    from ..trials import load_rig, lsl
-    from .following import Follower
+    from ..analysis.live.run import run_live
+    from ..analysis.live.settings import LiveSettings
 
-    settings = Settings(parse_models(models), None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
-    if (markers or events) and not (markers and eeg):
-        raise InputError("--events goes with --markers, and that with --eeg. Add them, or leave these out.")
-    reach = lsl.configure(load_rig(rig).lsl)
-    destination = Destination(out, replace_simulated) if out else None
-    if destination and not markers:
-        destination.prepare(LAYOUT)
-    if os.name == "posix":
-        os.nice(10)  # on a shared machine, the task's frames come first
+    live_settings = LiveSettings(
+        out=out,
+        port=port,
+        exit_at_end=exit_at_end,
+        session=session,
+        wait=wait,
+        rig=rig,
+        eeg=eeg,
+        replace_simulated=replace_simulated,
+    )
+    settings = Settings(
+        models=parse_models(models),
+        lapse=lapse,
+        thresholds=parse_thresholds(thresholds),
+        evidence=evidence,
+        ensemble=ensemble,
+        seed=seed,
+    )
+    decoding = None
+    if eeg or markers or events:
+        from ..analysis.neural import DecodeSettings  # needs the optional packages for neural data
 
-    with one_blas_thread(), Page(port) as page:  # the stream is filtered as a file is, and the task keeps a core
-        print(f"{reach} Waiting up to {wait:g} s for a {'stream' if markers else 'session'}. Open {page.url} to watch.")
-        neural = None
-        if eeg:
-            from .neural_monitor import NeuralMonitor
+        decoding = DecodeSettings(
+            bands=parse_bands(band),
+            window=parse_window(window),
+            reference=reference,
+            bad=parse_list(bad) or (),
+            keep=parse_list(keep) or (),
+            events=parse_list(events) or (),
+            markers=markers,
+        )
+    run_live(live_settings, settings, decoding, _Terminal(log_every))
 
-            decoding = neural_settings(band, window, reference, bad, keep, events)
-            neural = NeuralMonitor(eeg, decoding, markers, page, destination)
-            neural.connect(wait)
-        with StopRequest() as stop:
-            follower = Follower(page, wait, exit_at_end, stop)
-            if neural is None:
-                finished = follower.run(session, settings, destination, log_every)
-            else:
-                with neural.decoding():
-                    if markers:
-                        neural.watch(exit_at_end, stop)
-                        return
-                    finished = follower.run(session, settings, destination, log_every, neural.follow)
-            if not finished:
-                return
-            if exit_at_end or stop.made:
-                print("The session has ended.")
-                return
-            print("The session has ended. Press Ctrl+C to leave.")
-            while not stop.made:
-                time.sleep(0.2)
+
+class _Terminal:
+    """The monitor's `Display`. `terminal` is imported late, as it would slow the start of every other command."""
+
+    def __init__(self, log_every: int) -> None:
+        self._log_every = log_every
+
+    def say(self, message: str) -> None:
+        print(message)
+
+    def show_running(self, statuses: Iterable["Status"]) -> None:
+        from .terminal import show_running
+
+        show_running(statuses, self._log_every)
+
+    def show_result(self, result: "Result") -> None:
+        from .terminal import print_result
+
+        print_result(result)
+
+    def show_decoded(self, result: "Decoded") -> None:
+        print_decoded(result)

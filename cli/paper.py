@@ -10,7 +10,9 @@ from .rtnet import Device
 
 
 def paper(
-    out: Annotated[Path, Option(metavar="DIR", help="Folder for the figures and their tables.")] = Path("paper"),
+    out: Annotated[Path, Option(metavar="DIR", help="Write the figures and their tables to this folder.")] = Path(
+        "paper"
+    ),
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
@@ -24,7 +26,9 @@ def paper(
     from ..model import on_device
     from ..model.gpu import device_named
 
-    settings = Settings(None, None, lapse, parse_thresholds(thresholds), evidence, ensemble, seed)
+    settings = Settings(
+        lapse=lapse, thresholds=parse_thresholds(thresholds), evidence=evidence, ensemble=ensemble, seed=seed
+    )
     device_named(device)  # a missing GPU is reported now, and not after the fits
     with on_device(device):
         page = reproduce(out, settings)

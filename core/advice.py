@@ -9,7 +9,7 @@ from typing import Any
 
 from .errors import InputError
 
-_FLAG_NAMES = {"columns": "column"}
+_FLAG_NAMES = {"columns": "column", "bands": "band"}
 _REPEATED = ("by", "accept", "pool")  # these take one value at a time, and other lists are joined by commas
 
 
@@ -81,7 +81,9 @@ class Doubt(InputError):
 
 def _flag_values(name: str, setting: Any) -> Iterator[str]:
     """The text after each use of one flag."""
-    if isinstance(setting, Mapping):
+    if name == "bands":
+        yield ",".join(f"{low:g}-{high:g}" for low, high in setting) or "voltage"
+    elif isinstance(setting, Mapping):
         for subject, values in setting.items():
             if isinstance(values, Mapping):
                 yield f"{subject}:" + ",".join(f"{old}={new}" for old, new in values.items())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from howsure.analysis.neural import result as decoding
+from howsure.analysis.neural import report as decoding
 from howsure.analysis.planning import result as planning
 from howsure.analysis.report import output
 

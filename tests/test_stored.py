@@ -9,6 +9,7 @@ import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.inputs.exclusions import load_rules
+from howsure.analysis.neural import report as decoding_report
 from howsure.analysis.neural import result as decoding
 from howsure.analysis.pipeline.result import RESULT_VERSION
 from howsure.analysis.planning import PlanSettings, faces
@@ -41,7 +42,7 @@ def test_settings_files_keep_their_meaning():
     ("name", "version", "prepare"),
     [
         ("result", RESULT_VERSION, output.prepare_folder),
-        ("decoding", decoding.VERSION, decoding.LAYOUT.prepare),
+        ("decoding", decoding.VERSION, decoding_report.LAYOUT.prepare),
         ("plan", planning.VERSION, planning.LAYOUT.prepare),
     ],
 )

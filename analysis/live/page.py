@@ -16,28 +16,40 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ..report.templates import template
 from .board import Board
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8765
-POLL_TIME = 0.01
+POLL_TIME = 0.01  # seconds
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
 def _main(board: Board, panel: Any) -> str:
+    """The part of the page that changes, as HTML."""
     return template("main.html").render(board=board, panel=panel)
 
 
 class Page:
-    """As a context manager, serves `board` from a thread of its own. Set `board`, and open pages follow."""
+    """Serves the live page from a thread of its own, while it is used as a context manager.
+
+    Args:
+        port: With None, the usual one is taken if it is free, and otherwise any.
+
+    Attributes:
+        board: What is shown of the session. Set it, and the pages that are open follow.
+        panel: The same for a neural stream, if there is one. It has `alerts` and `html`.
+        chosen: The ID of the session that was picked on the page.
+        n_viewers: The number of browsers that have the page open.
+        url: The page's address.
+    """
 
     def __init__(self, port: int | None) -> None:
-        """Without a port, the usual one is taken if it is free, and otherwise any."""
         self.board = Board()
-        self.panel: Any = None  # of a neural stream, with `alerts` and `html`
-        self.chosen: str | None = None  # the session that was picked on the page
+        self.panel: Any = None
+        self.chosen: str | None = None
         self.n_viewers = 0
         self._closing = False
         try:
@@ -45,7 +57,9 @@ class Page:
         except OSError as error:
             if port is not None:
                 cause = str(error.strerror).partition(" (")[0]
-                raise InputError(f"Cannot serve the page on port {port}: {cause}. Give another with --port.") from None
+                raise InputError(
+                    f"Cannot serve the page on port {port}: {cause}. Give another with {option('port')}."
+                ) from None
             self._socket = socket.create_server((HOST, 0))
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}/"
         routes = [
@@ -63,7 +77,8 @@ class Page:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = self._server.should_exit = True
+        self._closing = True
+        self._server.should_exit = True
         self._thread.join(2)
         self._socket.close()
 
@@ -74,13 +89,20 @@ class Page:
         return StreamingResponse(self._boards(request), media_type="text/event-stream", headers=_NO_STORE)
 
     async def _boards(self, request: Request) -> AsyncIterator[str]:
+        """A server-sent event for each change. The last change is still sent while the server is closing."""
         shown = None
         self.n_viewers += 1
         try:
             yield "retry: 500\n\n"
-            while ((self.board, self.panel) != shown or not self._closing) and not await request.is_disconnected():
-                if shown != (shown := (self.board, self.panel)):
-                    yield f"data: {json.dumps(await run_in_threadpool(_main, *shown))}\n\n"
+            while not await request.is_disconnected():
+                closing = self._closing  # read first, so that no change before it is missed
+                current = (self.board, self.panel)
+                if current != shown:
+                    shown = current
+                    html = await run_in_threadpool(_main, *current)
+                    yield f"data: {json.dumps(html)}\n\n"
+                elif closing:
+                    return
                 await asyncio.sleep(POLL_TIME)
         finally:
             self.n_viewers -= 1

@@ -19,7 +19,18 @@ except ImportError:
 
 from .features import Features, extract
 from .recordings import read_recordings
-from .result import Decoded, decode, write_decoded
+from .report import write_decoded
+from .result import Decoded, decode
+from .run import decode_files
 from .settings import DecodeSettings
 
-__all__ = ["DecodeSettings", "Decoded", "Features", "decode", "extract", "read_recordings", "write_decoded"]
+__all__ = [
+    "DecodeSettings",
+    "Decoded",
+    "Features",
+    "decode",
+    "decode_files",
+    "extract",
+    "read_recordings",
+    "write_decoded",
+]

@@ -9,30 +9,50 @@ import numpy as np
 
 from ...trials import PlannedTrial, lsl, streams
 from ...trials.lsl import pylsl
+from .cortex import Cortex
 from .electrodes import AXES
-from .simulation import Cortex, Patient
+from .simulation import Patient
 
 LISTENER_TIME = 3.0  # for a monitor or a recorder to connect, and at the end to take the last samples
 TAIL = 2.0  # seconds of signal after the session
 BUFFER = 3600  # seconds, as a session without a window runs far ahead of real time
 
 
+def _stream_info(cortex: Cortex, session: str) -> pylsl.StreamInfo:
+    """The stream's description, with each electrode's name, lobe and place. It says that the signal is simulated."""
+    info = pylsl.StreamInfo(
+        streams.SIMULATED_EEG, "ECoG", len(cortex.electrodes), cortex.rate, pylsl.cf_float32, f"{session}-ecog"
+    )
+    info.desc().append_child_value("simulated", "true")
+    channels = info.desc().append_child("channels")
+    for electrode in cortex.electrodes.to_dict("records"):
+        channel = channels.append_child("channel")
+        channel.append_child_value("label", electrode["electrode"])
+        channel.append_child_value("lobe", electrode["lobe"])
+        location = channel.append_child("location")
+        for axis in AXES:
+            location.append_child_value(axis.upper(), str(electrode[axis]))
+    return info
+
+
 class Amplifier:
-    """As a context manager, streams up to `lag` seconds before `now`. A stimulus must be known within that time."""
+    """Streams a patient's signal for as long as it is used as a context manager.
+
+    Args:
+        patient: Whose evidence the signal shows.
+        session: The session's ID, which becomes part of the stream's.
+        now: Reads the session's clock, in seconds.
+        lag: The seconds by which the stream trails that clock. Each stimulus must reach `show` within this time.
+    """
 
     def __init__(self, patient: Patient, session: str, now: Callable[[], float], lag: float) -> None:
-        self._patient, self._now, self._lag = patient, now, lag
-        self._cortex, self._closing, self._lock = Cortex(seed=patient.seed), threading.Event(), threading.Lock()
-        electrodes = self._cortex.electrodes
-        info = pylsl.StreamInfo(
-            streams.SIMULATED_EEG, "ECoG", len(electrodes), self._cortex.rate, pylsl.cf_float32, f"{session}-ecog"
-        )
-        channels = info.desc().append_child_value("simulated", "true").append_child("channels")
-        for row in electrodes.to_dict("records"):
-            channel = channels.append_child("channel").append_child_value("label", row["electrode"])
-            location = channel.append_child_value("lobe", row["lobe"]).append_child("location")
-            for axis in AXES:
-                location.append_child_value(axis.upper(), str(row[axis]))
+        self._patient = patient
+        self._now = now
+        self._lag = lag
+        self._cortex = Cortex(seed=patient.seed)
+        self._closing = threading.Event()
+        self._lock = threading.Lock()
+        info = _stream_info(self._cortex, session)
         lsl.configure()
         self._outlet = pylsl.StreamOutlet(info, max_buffered=BUFFER)
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -53,6 +73,7 @@ class Amplifier:
         del self._outlet
 
     def show(self, trial: PlannedTrial, onset: float) -> None:
+        """Add the response to a trial's stimulus, whose `onset` is in seconds on the session's clock."""
         answer = self._patient.at(trial)
         with self._lock:
             self._cortex.see(onset - self._start, answer["face"], answer["house"])
@@ -63,8 +84,10 @@ class Amplifier:
             self._push(self._now() - self._lag)
 
     def _push(self, until: float) -> None:
+        """Send the samples up to that time on the session's clock."""
         with self._lock:
-            cortex = self._cortex
-            if (n := int((until - self._start) * cortex.rate) - cortex.n_samples) > 0:
-                samples = np.ascontiguousarray(cortex.next(n).T)
-                self._outlet.push_chunk(samples, self._start + (cortex.n_samples - 1) / cortex.rate)
+            n_due = int((until - self._start) * self._cortex.rate) - self._cortex.n_samples
+            if n_due > 0:
+                samples = np.ascontiguousarray(self._cortex.next(n_due).T)
+                last_stamp = self._start + (self._cortex.n_samples - 1) / self._cortex.rate
+                self._outlet.push_chunk(samples, last_stamp)

@@ -32,6 +32,7 @@ class Header(NamedTuple):
 
 
 def read_header(path: Path) -> Header:
+    """Read the header of an EDF or a BDF file, whose fields are text of fixed widths."""
     with path.open("rb") as file:
         general = file.read(256).decode("latin-1")
         signals: list[dict[str, str]] = [{} for _ in range(int(general[252:256].strip(" \0")))]

@@ -290,3 +290,13 @@ def _reliability(evidence: PooledEvidence, trials: Trials) -> Estimate:
     # The two readings share most of their noise, so their errors add.
     error = abs(plain.effect) * local.error + abs(local.effect) * plain.error
     return Estimate(product / true_difference**2, error / true_difference**2)
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the effects, for `result.json`."""
+    return {
+        "min_d_prime": MIN_D_PRIME,
+        "n_parts": N_PARTS,
+        "max_ratings": MAX_RATINGS,
+        "halfway_share": HALFWAY_SHARE,
+    }

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import key, listed, number
 from ...trials.tables.formats import read_sheet
@@ -63,18 +63,19 @@ def keeping(case: str, names: Sequence[str], settings: DecodeSettings) -> Remedy
 def check_names(channels: Sequence[str], settings: DecodeSettings) -> None:
     """Refuse a name in `bad` or `keep` that none of the channels has, and suggest the nearest."""
     known = {spelling(name): name.replace(",", " ") for name in channels}
-    for option, names in (("bad", settings.bad), ("keep", settings.keep)):
+    for setting, names in (("bad", settings.bad), ("keep", settings.keep)):
         unknown = [name for name in names if spelling(name) not in known]
         if not unknown:
             continue
         cause = (
-            f"No recording has the channel {unknown[0]!r}, which --{option} names. They have: {listed(channels, 40)}."
+            f"No recording has the channel {unknown[0]!r}, which {option(setting)} names. "
+            f"They have: {listed(channels, 40)}."
         )
         nearest = [difflib.get_close_matches(spelling(name), known, n=1) for name in names]
         if not all(nearest):
-            raise InputError(f"{cause} Take it out of --{option}.")
+            raise InputError(f"{cause} Take it out of {option(setting)}.")
         meant = [known[match] for [match] in nearest]
-        raise Doubt(cause, Remedy(f"If {meant[names.index(unknown[0])]} was meant", **{option: meant}))
+        raise Doubt(cause, Remedy(f"If {meant[names.index(unknown[0])]} was meant", **{setting: meant}))
 
 
 def read_montage(descriptions: Sequence[Mapping[str, object]], source: str, settings: DecodeSettings) -> Montage:
@@ -132,15 +133,16 @@ def mni_lobes(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 def with_file(electrodes: pd.DataFrame, path: Path, participant: str) -> pd.DataFrame:
     """With the coordinates and lobes of a table that has a column `name`, and perhaps `participant`."""
-    header, cells, _ = read_sheet(path, path.read_bytes(), {"name", "electrode", "lobe", "participant", *AXES}, None)
-    table = pd.DataFrame({key(name): cells[at].str.strip() for at, name in enumerate(header)})
+    sheet = read_sheet(path, path.read_bytes(), {"name", "electrode", "lobe", "participant", *AXES}, None)
+    table = pd.DataFrame({key(name): sheet.cells[at].str.strip() for at, name in enumerate(sheet.header)})
     table = table.rename(columns={"electrode": "name"})
     if "name" not in table or not ("lobe" in table or set(AXES) <= set(table)):
         raise InputError(f"{path} lacks the columns of electrodes. Give it `name`, and `lobe` or `x`, `y` and `z`.")
     if "participant" in table:
         table = table[table["participant"] == participant]
     rows = table.set_index(table["name"].str.casefold()).query("name != ''")
-    if rows.index.has_duplicates or not (names := electrodes["electrode"].str.casefold()).isin(rows.index).any():
+    names = electrodes["electrode"].str.casefold()
+    if rows.index.has_duplicates or not names.isin(rows.index).any():
         raise InputError(f"{path} must name electrodes of {participant} once each, such as {electrodes.iloc[0, 0]}.")
     rows = rows.reindex(names).set_axis(electrodes.index).fillna("")
     electrodes = electrodes.assign(**{axis: rows[axis].map(number) for axis in AXES if axis in rows})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import listed
 from .electrodes import is_named, keeping
@@ -16,20 +16,34 @@ from .filters import MARGIN, Filtered
 from .settings import DecodeSettings
 from .waveforms import HELD, reasons_from_waveforms
 
-FLAT, NOISY = 0.01, 8.0  # a channel's median range, over that of the median channel
+FLAT = 0.01  # a channel is flat if its median range is at most this times that of the median channel
+NOISY = 8.0  # and noisy if it is above this times
 MIN_AVERAGED = 16  # channels; the mean of fewer would take out much of the signal
-MAX_SPOILT = 0.1  # of a trial's channels; with more artefacts it is rejected
-BASELINE_END = -0.05
+MAX_ARTEFACT_SHARE = 0.1  # of a trial's channels; with more artefacts it is rejected
+BASELINE_END = -0.05  # seconds from onset
 BASELINE_TRIALS = 21  # one trial's own baseline would add its noise to every time point
 NOT_BRAIN = "no brain channel, since "  # the start of such a channel's reason
 
 
 @dataclass
 class Recording:
-    """One participant's trials, filtered."""
+    """One participant's trials, filtered.
+
+    Attributes:
+        participant: The participant's ID.
+        trials: A row for each, with `stimulus` and any of `response`, `confidence`, `rt`, `difficulty` and `fold`.
+        filtered: Each trial's signal.
+        times: The time points, in seconds from the onset of the stimulus.
+        electrodes: A row for each channel that was filtered.
+        labels: The names of the two categories.
+        simulated: Whether no person gave these data.
+        notes: What the user should know of how the trials were found.
+        inputs: A description of each file or stream, for `result.json`.
+        left_out: For each channel that was not filtered, why it is no brain's.
+    """
 
     participant: str
-    trials: pd.DataFrame  # `stimulus`, and any of `response`, `confidence`, `rt`, `difficulty` and `fold`
+    trials: pd.DataFrame
     filtered: Sequence[Filtered]
     times: np.ndarray
     electrodes: pd.DataFrame
@@ -37,18 +51,24 @@ class Recording:
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     inputs: list[dict[str, Any]] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)  # why each channel that was not filtered is no brain's
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Features:
-    """One participant's trials, ready to decode. Stimulus and response are 1 or 2."""
+    """One participant's trials, ready to decode. The attributes that are not listed are as in `Recording`.
+
+    Attributes:
+        trials: Those that were not rejected. Stimulus and response are 1 or 2.
+        values: Log power or voltage in SDs of the baseline, [time, trial, electrode, band].
+        electrodes: Every channel. Those with a reason in `bad` have no values.
+    """
 
     participant: str
     trials: pd.DataFrame
-    values: np.ndarray  # [time, trial, electrode, band]
+    values: np.ndarray
     times: np.ndarray
-    electrodes: pd.DataFrame | None = None  # with the `bad` ones, which have no values
+    electrodes: pd.DataFrame | None = None
     labels: tuple[str, ...] = ("face", "house")
     simulated: bool = False
     notes: Sequence[str] = ()
@@ -56,14 +76,22 @@ class Features:
 
 
 def extract(recording: Recording, settings: DecodeSettings) -> Features:
-    """Leave out bad channels and trials, re-reference the rest, and express them in SDs of the baseline."""
+    """Leave out bad channels and trials, re-reference the rest, and express them in SDs of the baseline.
+
+    Args:
+        recording: One participant's, from `read_recordings`.
+        settings: Its `bad`, `keep`, `reject` and `reference` apply here.
+
+    Returns:
+        What `decode` takes, with notes on what was left out.
+    """
     spans = np.array([trial.span for trial in recording.filtered])
     electrodes = judged_electrodes(recording, settings)
     good = (electrodes["bad"] == "").to_numpy()[: spans.shape[1]]
     if not good.any():
         _refuse_no_channels(recording.participant, electrodes, settings)
     artefacts = _artefacts(spans[:, good], settings.reject)
-    kept = np.flatnonzero(artefacts.mean(axis=1) <= MAX_SPOILT)
+    kept = np.flatnonzero(artefacts.mean(axis=1) <= MAX_ARTEFACT_SHARE)
     reference, how = _reference(electrodes, settings)
 
     n_bands = recording.filtered[0].values.shape[1]
@@ -129,7 +157,7 @@ def judged_electrodes(recording: Recording, settings: DecodeSettings) -> pd.Data
 
 
 def left_out_channels(electrodes: pd.DataFrame) -> dict[str, list[str]]:
-    """The names of the channels that are not decoded, for each reason."""
+    """Return the names of the channels that are not decoded, for each reason, from `judged_electrodes`' table."""
     unused = electrodes[electrodes["bad"] != ""]
     return {str(reason): list(rows["electrode"]) for reason, rows in unused.groupby("bad")}
 
@@ -142,10 +170,10 @@ def _channel_notes(electrodes: pd.DataFrame, settings: DecodeSettings) -> list[s
         else:
             notes.append(f"{reason} channels: {listed(names, 40)}")
     if electrodes["bad"].str.startswith(NOT_BRAIN).any():
-        notes.append("if a channel that is left out does record the brain, give its name to --keep")
+        notes.append(f"if a channel that is left out does record the brain, give its name to {option('keep')}")
     kept = electrodes["electrode"][is_named(electrodes["electrode"], settings.keep)]
     if len(kept):
-        notes.append(f"channels that are decoded because --keep names them: {listed(list(kept), 40)}")
+        notes.append(f"channels that are decoded because {option('keep')} names them: {listed(list(kept), 40)}")
     return notes
 
 
@@ -160,10 +188,14 @@ def _refuse_no_channels(participant: str, electrodes: pd.DataFrame, settings: De
 
 def _artefacts(spans: np.ndarray, limit: float) -> np.ndarray:
     """Where a channel's range is far from its usual one, or it has no samples, [trial, channel]."""
-    logs = np.log(np.nan_to_num(spans).clip(1e-30))
-    above = logs - np.median(logs, axis=0)
-    spread = 1.4826 * np.median(abs(above), axis=0)
-    return (above < np.log(FLAT)) | ((above > np.maximum(limit * spread, np.log(2))) & (limit > 0))
+    log_spans = np.log(np.nan_to_num(spans).clip(1e-30))
+    above_usual = log_spans - np.median(log_spans, axis=0)
+    too_small = above_usual < np.log(FLAT)
+    if limit == 0:
+        return too_small
+    robust_sd = 1.4826 * np.median(abs(above_usual), axis=0)  # for normal data, this is the SD
+    too_large = above_usual > np.maximum(limit * robust_sd, np.log(2))  # a range must at least double
+    return too_small | too_large
 
 
 def _reference(electrodes: pd.DataFrame, settings: DecodeSettings) -> tuple[np.ndarray, str]:
@@ -189,12 +221,27 @@ def _reference(electrodes: pd.DataFrame, settings: DecodeSettings) -> tuple[np.n
     raise Doubt(cause, automatic, on_head)
 
 
-def _normalise(values: np.ndarray, spoilt: np.ndarray, times: np.ndarray) -> None:
-    """In place, in SDs of the baseline and above that of the neighbouring trials. An artefact becomes the mean."""
-    for channel in np.flatnonzero(spoilt.any(axis=0) & ~spoilt.all(axis=0)):
-        rows = spoilt[:, channel]
+def _normalise(values: np.ndarray, artefact_mask: np.ndarray, times: np.ndarray) -> None:
+    """Change values [time, trial, channel, band] in place to (value - nearby trials' baseline) / SD of the baseline.
+
+    Where `artefact_mask` [trial, channel] is true, the values are first replaced by the mean of the clean trials.
+    """
+    for channel in np.flatnonzero(artefact_mask.any(axis=0) & ~artefact_mask.all(axis=0)):
+        rows = artefact_mask[:, channel]
         values[:, rows, channel] = values[:, ~rows, channel].mean(axis=1, keepdims=True)
     baseline = values[: max(np.sum(times <= BASELINE_END), 1)]
     values -= uniform_filter1d(baseline.mean(axis=0), BASELINE_TRIALS, axis=0)
     sd = baseline.std(axis=(0, 1))
     values /= np.where(sd > 0, sd, np.inf)
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the cleaning and the baseline, for `result.json`."""
+    return {
+        "flat": FLAT,
+        "noisy": NOISY,
+        "min_averaged": MIN_AVERAGED,
+        "max_spoilt": MAX_ARTEFACT_SHARE,
+        "baseline_end": BASELINE_END,
+        "baseline_trials": BASELINE_TRIALS,
+    }

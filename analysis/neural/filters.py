@@ -264,3 +264,18 @@ def _hum_basis(harmonics: tuple[float, ...], rate: float, n_samples: int) -> tup
     taper = tukey(n_samples + 2, 0.1)[1:-1, None]
     basis = orth(waves * taper)
     return (basis * taper).astype(np.float32), (basis / taper).T.astype(np.float32)
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the filters, for `result.json`."""
+    return {
+        "step": STEP,
+        "voltage_band": VOLTAGE_BAND,
+        "settling_time": SETTLING_TIME,
+        "sub_bands": SUB_BANDS,
+        "margin": MARGIN,
+        "working_rate": WORKING_RATE,
+        "min_decimation": MIN_DECIMATION,
+        "alias_rejection": ALIAS_REJECTION,
+        "max_hum": MAX_HUM,
+    }

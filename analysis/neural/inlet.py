@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ...trials import lsl
 from ...trials.lsl import pylsl
@@ -35,6 +36,7 @@ class _Chunk(NamedTuple):
 
 
 def find_stream(name: str) -> pylsl.StreamInfo | None:
+    """Return the LSL stream with this name or source ID, or None if one short search does not find it."""
     lsl.configure()
     found = [info for info in pylsl.resolve_streams(SEARCH_TIME) if name in (info.name(), info.source_id())]
     if len(found) > 1:
@@ -47,15 +49,19 @@ def find_stream(name: str) -> pylsl.StreamInfo | None:
 
 def _open(info: pylsl.StreamInfo) -> tuple[pylsl.StreamInlet, ElementTree.Element, list[dict[str, str]]]:
     """An inlet whose stamps are on this machine's clock, its description, and its channels'."""
-    seconds = int(min(3600, BUFFER_VALUES / (info.channel_count() * (info.nominal_srate() or 100))))
-    inlet = pylsl.StreamInlet(info, max(seconds, 10), recover=False, processing_flags=pylsl.proc_clocksync)
+    values_per_second = info.channel_count() * (info.nominal_srate() or 100)
+    buffer_seconds = int(np.clip(BUFFER_VALUES / values_per_second, 10, 3600))
+    inlet = pylsl.StreamInlet(info, buffer_seconds, recover=False, processing_flags=pylsl.proc_clocksync)
     described = ElementTree.fromstring(inlet.info(CONNECT_TIME).as_xml())
     inlet.open_stream(CONNECT_TIME)
     inlet.time_correction(CONNECT_TIME)
     channels = [
-        {e.tag.lower(): e.text or "" for e in channel.iter()} for channel in described.iterfind("desc/channels/channel")
+        {element.tag.lower(): element.text or "" for element in channel.iter()}
+        for channel in described.iterfind("desc/channels/channel")
     ]
-    return inlet, described, channels if len(channels) == info.channel_count() else [{}] * info.channel_count()
+    if len(channels) != info.channel_count():  # then nothing says which channel each one describes
+        channels = [{} for _ in range(info.channel_count())]
+    return inlet, described, channels
 
 
 class NeuralInlet:
@@ -69,11 +75,12 @@ class NeuralInlet:
     def __init__(self, info: pylsl.StreamInfo, settings: DecodeSettings) -> None:
         rate = info.nominal_srate()
         if info.channel_format() == pylsl.cf_string or not rate:
-            raise InputError(f"{info.name()} is not a stream of regular samples. Give --eeg the amplifier's.")
+            raise InputError(f"{info.name()} is not a stream of regular samples. Give {option('eeg')} the amplifier's.")
         self.filter = Filter(rate, settings)
         self._inlet, described, descriptions = _open(info)
         names = [channel.name for channel in named_channels(descriptions)]
-        self.trigger = next(iter(np.flatnonzero(is_named(names, [settings.markers or ""]))), None)
+        triggers = np.flatnonzero(is_named(names, [settings.markers or ""]))
+        self.trigger = triggers[0] if len(triggers) else None
         self.electrodes, self.left_out = read_montage(descriptions, f"The stream {info.name()}", settings)
         self.simulated = described.findtext("desc/simulated") == "true"
         self.heard = time.monotonic()
@@ -86,12 +93,14 @@ class NeuralInlet:
 
     @property
     def latest(self) -> float:
+        """The stamp of the newest sample, in seconds on this machine's LSL clock."""
         return float(self._chunks[-1].stamps[-1]) if self._chunks else -np.inf
 
     def pull(self) -> Iterator[tuple[float, str]]:
         """Take in what has arrived, and yield the stamp and the label of each marker in the trigger channel."""
         while True:
-            arrived = np.array(self._inlet.pull_chunk(0.0, len(self._buffer), self._buffer)[1])
+            _, new_stamps = self._inlet.pull_chunk(0.0, len(self._buffer), self._buffer)
+            arrived = np.array(new_stamps)
             if not len(arrived):
                 return
             self.heard = time.monotonic()
@@ -131,28 +140,35 @@ class NeuralInlet:
         return apart if strays and apart > MAX_CLOCK_ERROR else 0
 
     def close(self) -> None:
+        """Stop receiving. The samples that are kept can still be cut."""
         self._inlet.close_stream()
 
     def _between(self, start: float, end: float) -> list[_Chunk]:
         return [chunk for chunk in self._chunks if chunk.stamps[-1] >= start and chunk.stamps[0] <= end]
 
     def has_reached(self, onset: float) -> bool:
+        """Return whether all the samples have come that a trial with this onset stamp needs."""
         return self.latest >= onset + self.filter.after / self.filter.rate + 0.1
 
     def trial_at(self, onset: float) -> Filtered | str:
-        near = self._between(
-            onset - self.filter.before / self.filter.rate - 1, onset + self.filter.after / self.filter.rate + 1
-        )
-        samples = np.concatenate([chunk.samples for chunk in near] or [np.empty((0, 0))])
-        return cut(samples, np.concatenate([chunk.stamps for chunk in near] or [np.empty(0)]), onset, self.filter)
+        """Return the filtered trial with this onset stamp, or the reason why it cannot be cut."""
+        start = onset - self.filter.before / self.filter.rate
+        end = onset + self.filter.after / self.filter.rate
+        chunks = self._between(start - 1, end + 1)
+        if not chunks:
+            return cut(np.empty((0, 0)), np.empty(0), onset, self.filter)
+        samples = np.concatenate([chunk.samples for chunk in chunks])
+        stamps = np.concatenate([chunk.stamps for chunk in chunks])
+        return cut(samples, stamps, onset, self.filter)
 
     def flat_channels(self) -> list[str]:
-        if (
-            not (recent := self._between(self.latest - FLAT_TIME, self.latest))
-            or recent[0].stamps[0] > self.latest - FLAT_TIME
-        ):
+        """Return the names of the channels that have hardly changed in the last `FLAT_TIME` seconds."""
+        start = self.latest - FLAT_TIME
+        chunks = self._between(start, self.latest)
+        if not chunks or chunks[0].stamps[0] > start:  # the stream is too young to tell
             return []
-        spans = np.nan_to_num(np.ptp(np.concatenate([chunk.samples for chunk in recent]).astype(float), axis=0))
+        samples = np.concatenate([chunk.samples for chunk in chunks]).astype(float)
+        spans = np.nan_to_num(np.ptp(samples, axis=0))
         return list(self.electrodes["electrode"][spans <= FLAT * np.median(spans)])
 
 

@@ -32,6 +32,7 @@ class Part:
 
     @property
     def path(self) -> str:
+        """The path of the recording's file."""
         return self.recording.inputs[0]["path"]
 
 

@@ -5,91 +5,64 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ...core.labels import listed
 from ...trials import Session
 from ...trials.dataset import CHOICES
 from ...trials.lsl import pylsl
 from ...trials.receiver import CONNECT_TIME, GONE, SILENCE_TIME, Offer
-from ..report.figures.frame import as_svg
-from ..report.templates import template
 from ..verdicts import Verdict
-from ..verdicts.neural_rule import neural_rule
 from .continuous import NO_SAMPLES
-from .decoding import Course, Design
-from .features import NOT_BRAIN, Recording, extract, judged_electrodes, left_out_channels
-from .figures import live_figure
+from .features import NOT_BRAIN, Recording
 from .filters import Filtered
 from .inlet import MarkerInlet, NeuralInlet, find_stream
 from .markers import stimuli_of
 from .matching import name_missing
-from .participant import core_tables
+from .panel import Curves, Panel
 from .settings import MAX_TRIALS, DecodeSettings
 
-ALERT_TIME = 2.0  # without samples, after which the stream is looked for again
+ALERT_TIME = 2.0  # seconds without samples, after which the stream is looked for again
 REPEAT_TIME = 0.04  # seconds, within which a stimulus's marker again is the same event
-STRIDE = 5  # on the way, every fifth time point is decoded
+PULL_EVERY = 0.02  # seconds
+CHECK_EVERY = 0.25  # seconds, for the alerts and for streams that have come back
 _ROLES = {"trial", "stimulus", "response", "confidence", "rt", "difficulty"}
 
 
-def running_tables(recording: Recording, settings: DecodeSettings) -> tuple[dict[str, pd.DataFrame], int]:
-    """The time courses at coarse steps and without permutations, and the number of trials behind them."""
-    features, settings = extract(recording, settings), replace(settings, permutations=0)
-    features = replace(features, values=features.values[::STRIDE], times=features.times[::STRIDE])
-    if not (design := Design.of(features.trials, settings)).targets:
-        return {}, len(features.trials)
-    return dict(core_tables(features, design, Course.of(features.values, design, settings.cost))), len(features.trials)
+@dataclass
+class _SessionClock:
+    """The link to the clock of one run of the task."""
 
-
-def _interim_verdict(tables: dict[str, pd.DataFrame], participant: str) -> Verdict | None:
-    if "rules" not in tables:
-        return None
-    return neural_rule(tables["rules"].assign(participant=participant), interim=True)
-
-
-@dataclass(frozen=True)
-class Curves:
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    n_trials: int = 0
-    verdict: Verdict | None = None
-    final: bool = False  # whether the verdict is the one that is written at the end
-    left_out: dict[str, list[str]] = field(default_factory=dict)  # the channels that are not decoded, by reason
-
-    @cached_property
-    def svg(self) -> str:
-        return as_svg(live_figure(self.tables)) if self.tables else ""
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """The live page's part for the neural stream."""
-
-    name: str
-    alerts: tuple[str, ...] = ()
-    curves: Curves = field(default_factory=Curves)
-    n_missed: int = 0
-
-    @cached_property
-    def html(self) -> str:
-        return template("neural.html").render(panel=self)
+    offer: Offer
+    inlet: pylsl.StreamInlet
+    offset: float = np.nan  # seconds to add to the task's stamps, to put them on this machine's clock
 
 
 class LiveDecoder:
-    """As a context manager, takes in the stream in one thread and decodes in another, and posts each new panel.
+    """Takes in a neural stream in one thread and decodes it in another, while it is used as a context manager.
 
-    Trials come from `follow`, or from the `markers`: a channel of the stream, or another stream.
+    Args:
+        name: The stream's name or source ID.
+        settings: How trials are filtered and decoded.
+        post: Is given each new panel, from either thread.
+        markers: For another task than howsure's, the stream or the trigger channel that marks its stimuli. With None,
+            the trials come from `follow`.
+
+    Attributes:
+        participant: Whose signal it is. Until a session says so, this is the stream's name.
+        simulated: Whether the session's observer is simulated.
+        lost: Whether the stream has gone.
     """
 
     def __init__(self, name: str, settings: DecodeSettings, post: Callable[[Panel], None], markers: str | None) -> None:
         self._name = name
-        self._settings = replace(settings, markers=markers)
+        self._settings = settings.changed(markers=markers)
         self._post = post
         self._markers = markers
         self._events = settings.events or CHOICES["faces"]
@@ -97,7 +70,8 @@ class LiveDecoder:
         self._clock_error = 0.0  # seconds between the clocks of the signal and of the markers
         self._inlet: NeuralInlet | None = None
         self._marker_inlet: MarkerInlet | None = None
-        self._clock: tuple[Offer, pylsl.StreamInlet, float] | None = None
+        self._clock: _SessionClock | None = None
+        # A trial is announced, then waits for its samples, and is done once it has been cut or given up.
         self._announced: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._waiting: list[dict[str, Any]] = []
         self._done: list[tuple[dict[str, Any], Filtered | str]] = []
@@ -112,13 +86,14 @@ class LiveDecoder:
         self.lost = False
 
     def connect(self, wait: float) -> None:
+        """Find the stream and its markers, or raise an `InputError` after `wait` seconds."""
         deadline = time.monotonic() + wait
         while not self._connect():
             if time.monotonic() > deadline:
                 missing = self._markers if self._inlet else self._name
                 raise InputError(
                     f"No LSL stream named {missing} appeared in {wait:g} s. Check the name and the rig file's scope, "
-                    "or allow longer with --wait."
+                    f"or allow longer with {option('wait')}."
                 )
 
     def __enter__(self) -> Self:
@@ -131,7 +106,8 @@ class LiveDecoder:
         self._grown.set()
         for thread in self._threads:
             thread.join()
-        self._marker_inlet = self._clock = None
+        self._marker_inlet = None
+        self._clock = None
         if self._inlet:
             self._inlet.close()
 
@@ -141,37 +117,42 @@ class LiveDecoder:
         The marker stream itself is left alone, so that a monitor cannot pass for a recorder.
         """
         if session.header.settings.task != "faces":
-            raise InputError("--eeg is for the face/house task, and this session is of digits. Leave it out.")
-        self.participant, self.simulated = session.header.participant, session.header.observer is not None
-        if self._clock is None or self._clock[0] is not offer:
-            self._clock = offer, pylsl.StreamInlet(offer.trials, recover=False), np.nan
+            raise InputError(
+                f"{option('eeg')} is for the face/house task, and this session is of another. Leave it out."
+            )
+        self.participant = session.header.participant
+        self.simulated = session.header.observer is not None
+        if self._clock is None or self._clock.offer is not offer:
+            self._clock = _SessionClock(offer, pylsl.StreamInlet(offer.trials, recover=False))
         with suppress(*GONE):
-            self._clock = *self._clock[:2], self._clock[1].time_correction(CONNECT_TIME)
+            self._clock.offset = self._clock.inlet.time_correction(CONNECT_TIME)
         for trial in session.trials:
             if trial.phase == "main" and trial.record not in self._known:
                 self._known.add(trial.record)
                 # An earlier run's clock may be another.
-                onset = trial.stimulus_onset + self._clock[2] if trial.record >= offer.first_record else np.nan
+                onset = trial.stimulus_onset + self._clock.offset if trial.record >= offer.first_record else np.nan
                 self._announced.put(trial.model_dump(include=_ROLES) | {"time": onset})
 
     def recording(self) -> Recording | None:
-        """The trials so far."""
-        done = sorted(self._done[:], key=lambda entry: entry[0]["trial"])
-        if not self._inlet or not (filtered := [trial for _, trial in done if not isinstance(trial, str)]):
+        """Return the trials so far, or None if none of them has a signal."""
+        done = sorted(self._done.copy(), key=lambda entry: entry[0]["trial"])  # the other thread may be adding to it
+        outcomes = [outcome for _, outcome in done]
+        filtered = [outcome for outcome in outcomes if not isinstance(outcome, str)]
+        if not self._inlet or not filtered:
             return None
         rows = pd.DataFrame([row for row, _ in done]).drop(columns="time")
-        reasons = pd.Series({n: why for n, (_, why) in enumerate(done) if isinstance(why, str)}, dtype=str)
+        reasons = pd.Series({row: why for row, why in enumerate(outcomes) if isinstance(why, str)}, dtype=str)
         return Recording(
-            self.participant,
-            rows.drop(reasons.index),
-            filtered,
-            self._inlet.filter.times,
-            self._inlet.electrodes,
-            self._events,
-            self.simulated or self._inlet.simulated,
-            name_missing(rows, reasons),
-            [{"stream": self._name}],
-            self._inlet.left_out,
+            participant=self.participant,
+            trials=rows.drop(reasons.index),
+            filtered=filtered,
+            times=self._inlet.filter.times,
+            electrodes=self._inlet.electrodes,
+            labels=self._events,
+            simulated=self.simulated or self._inlet.simulated,
+            notes=name_missing(rows, reasons),
+            inputs=[{"stream": self._name}],
+            left_out=self._inlet.left_out,
         )
 
     @property
@@ -188,7 +169,7 @@ class LiveDecoder:
         """Wait for the samples of the last trials, if they are coming, and let go of the stream."""
         deadline = time.monotonic() + self._settings.window[1] + 2 * ALERT_TIME
         while (self._waiting or not self._announced.empty()) and time.monotonic() < deadline:
-            time.sleep(0.02)
+            time.sleep(PULL_EVERY)
         self.__exit__()
         self._refresh()
         self._update(alerts=())
@@ -198,24 +179,31 @@ class LiveDecoder:
         self._update(curves=replace(self._panel.curves, verdict=verdict, final=True))
 
     def _connect(self) -> bool:
+        """Look once for whichever stream is missing, and return whether both are there."""
         with suppress(*GONE):
-            if info := self._new_stream():
-                inlet = NeuralInlet(info, self._settings)
-                if self._inlet and (
-                    inlet.filter.rate != self._inlet.filter.rate
-                    or not inlet.electrodes["electrode"].equals(self._inlet.electrodes["electrode"])
-                ):
-                    raise InputError(f"{self._name} came back with other channels or another rate. Start again.")
-                self._inlet, self.lost = inlet, False
-            if self._lacks_markers and (info := find_stream(self._markers or "")):
-                self._marker_inlet = MarkerInlet(info, self._events)
+            info = self._new_stream()
+            if info:
+                self._take_up(NeuralInlet(info, self._settings))
+            marker_info = find_stream(self._markers or "") if self._lacks_markers else None
+            if marker_info:
+                self._marker_inlet = MarkerInlet(marker_info, self._events)
         return self._inlet is not None and not (self.lost or self._lacks_markers)
+
+    def _take_up(self, inlet: NeuralInlet) -> None:
+        if self._inlet:
+            same_rate = inlet.filter.rate == self._inlet.filter.rate
+            same_channels = inlet.electrodes["electrode"].equals(self._inlet.electrodes["electrode"])
+            if not (same_rate and same_channels):
+                raise InputError(f"{self._name} came back with other channels or another rate. Start again.")
+        self._inlet = inlet
+        self.lost = False
 
     def _new_stream(self) -> pylsl.StreamInfo | None:
         """One to take up. A sender can vanish and leave its connection open, so silence starts a search too."""
         if self._inlet is None or self.lost:
             return find_stream(self._name)
-        if (silence := time.monotonic() - self._inlet.heard) < ALERT_TIME:
+        silence = time.monotonic() - self._inlet.heard
+        if silence < ALERT_TIME:
             return None
         info = find_stream(self._name)
         self.lost = info is None and silence > SILENCE_TIME
@@ -228,12 +216,12 @@ class LiveDecoder:
     def _collect(self) -> None:
         """Take in samples and trials until the end, and keep the alerts up to date."""
         checked = 0.0
-        while not self._closing.wait(0.02) and self._inlet:
+        while not self._closing.wait(PULL_EVERY) and self._inlet:
             inlet = self._inlet
             self._pull(inlet)
             silent = self.lost or time.monotonic() > inlet.heard + ALERT_TIME
             self._cut_trials(inlet, silent)
-            if time.monotonic() > checked + 0.25:
+            if time.monotonic() > checked + CHECK_EVERY:
                 checked = time.monotonic()
                 try:
                     self._update(alerts=self._alerts(inlet, silent))
@@ -245,9 +233,10 @@ class LiveDecoder:
     def _cut_trials(self, inlet: NeuralInlet, silent: bool) -> None:
         """Cut each trial whose samples have come, or will never come."""
         while not self._announced.empty():
-            self._waiting.append(self._announced.get())
-            if not silent and not np.isnan(self._waiting[-1]["time"]):
-                self._clock_error = inlet.clock_error(self._waiting[-1]["time"])
+            row = self._announced.get()
+            self._waiting.append(row)
+            if not silent and not np.isnan(row["time"]):
+                self._clock_error = inlet.clock_error(row["time"])
         for row in self._waiting[:]:
             untimed = np.isnan(row["time"])
             if silent or untimed or inlet.has_reached(row["time"]):
@@ -270,6 +259,7 @@ class LiveDecoder:
         return (f"Flat channels: {listed(flat)}. Check their electrodes and leads.",) if flat else ()
 
     def _pull(self, inlet: NeuralInlet) -> None:
+        """Take in the new samples, and announce a trial for each new marker of a stimulus."""
         markers = []
         try:
             markers.extend(() if self.lost else inlet.pull())
@@ -292,18 +282,13 @@ class LiveDecoder:
             self._refresh()
 
     def _refresh(self) -> None:
-        curves = Curves()
-        n_missed = sum(isinstance(outcome, str) for _, outcome in self._done[:])
+        n_missed = sum(isinstance(outcome, str) for _, outcome in self._done.copy())
         recording = self.recording()
-        if recording:
-            curves = Curves(left_out=left_out_channels(judged_electrodes(recording, self._settings)))
-            with suppress(InputError):  # such as every channel being flat, which has its alert
-                tables, n_trials = running_tables(recording, self._settings)
-                verdict = _interim_verdict(tables, recording.participant)
-                curves = replace(curves, tables=tables, n_trials=n_trials, verdict=verdict)
+        curves = Curves.of(recording, self._settings) if recording else Curves()
         self._update(curves=curves, n_missed=n_missed)
 
     def _update(self, **changes: Any) -> None:
+        """Change these fields of the panel and post it, unless nothing is new."""
         with self._posting:
             if "curves" in changes or changes["alerts"] != self._panel.alerts:
                 self._panel = replace(self._panel, **changes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.labels import code, in_order, listed
 from ...trials.tables.events import CATEGORIES, Events
 from .markers import by_origin, distance_to_nearest, event_name, stimuli_of, take_turns, without_repeats
@@ -51,13 +51,15 @@ def _two_events(markers: pd.DataFrame, events: Sequence[str], source: str) -> Se
     if markers.empty:
         raise NoMarkers(
             f"{source} has no markers. Only a table with each trial's `stimulus`, and its `onset` in seconds from the "
-            "first sample, can take their place: give its path to --trials."
+            f"first sample, can take their place: give its path to {option('trials')}."
         )
     asked = f", but not both {events[0]} and {events[1]}" if events else ""
     cause = f"{source} has the markers {described(markers)}{asked}."
     remedies = _likely_pairs(markers)
     if not remedies:
-        cause += " They do not tell two stimuli apart, so give --trials a table with each `stimulus` and `onset`."
+        cause += (
+            f" They do not tell two stimuli apart, so give {option('trials')} a table with each `stimulus` and `onset`."
+        )
     raise NoMarkers(cause, *remedies)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import listed
 from ...trials.tables.events import CATEGORIES
@@ -22,8 +22,17 @@ NEAR = 0.05  # seconds, between a table's onset and a marker
 
 
 def own_markers(markers: pd.DataFrame) -> pd.DataFrame:
-    """Each trial's last finished showing, from howsure's markers among those with `time` and `label`."""
-    trials, shown = {}, None
+    """Read the markers that howsure's own task sent, among any others.
+
+    Args:
+        markers: A row for each, with its `time` in seconds and its `label`.
+
+    Returns:
+        A row for each trial's last finished showing: `phase`, `trial`, the `time` of the onset, `stimulus`, `response`
+        and `confidence`.
+    """
+    trials = {}
+    shown = None
     for time, label in zip(markers["time"], markers["label"], strict=True):
         try:
             marker = json.loads(label) if label.startswith("{") else None
@@ -107,6 +116,7 @@ def _n_known(times: np.ndarray) -> int:
 def _by_sequence(
     markers: pd.DataFrame, origin: str | None, rows: pd.DataFrame, events: Sequence[str]
 ) -> Iterator[_Sequence]:
+    """Each pair of kinds of marker that comes in the order of the table's stimuli."""
     shown = np.flatnonzero(rows["stimulus"])
     for pair in _candidates(markers["label"], events):
         stimuli = stimuli_of(markers["label"], pair)
@@ -136,22 +146,22 @@ def _refuse_unmatched(
     if not remedies:
         cause += (
             " If they do, give the table each trial's `onset` in seconds from the first sample. Where a stimulus has "
-            "several markers, --events can join them with +."
+            f"several markers, {option('events')} can join them with +."
         )
     raise NoMarkers(cause, *remedies)
 
 
 def _by_identity(own: pd.DataFrame, rows: pd.DataFrame, source: str) -> np.ndarray:
+    """Each row's onset, from howsure's own markers, which name their phase and trial."""
     if "trial" not in rows or rows[rows["usable"]].duplicated(["phase", "trial"]).any():
         raise InputError(f"The markers of {source} name their trials. Give the table one row for each `trial`.")
-    found = (
-        rows[["phase", "trial"]]
-        .astype({"trial": float})
-        .merge(own.astype({"trial": float}), "left")
-        .set_axis(rows.index)
-    )
-    for role in {"stimulus", "response"} & set(rows):
-        if (wrong := rows["usable"] & found[role].notna() & (found[role] != rows[role])).any():
+    identities = rows[["phase", "trial"]].astype({"trial": float})
+    found = identities.merge(own.astype({"trial": float}), "left").set_axis(rows.index)
+    for role in ("stimulus", "response"):
+        if role not in rows:
+            continue
+        wrong = rows["usable"] & found[role].notna() & (found[role] != rows[role])
+        if wrong.any():
             raise InputError(
                 f"The markers of {source} and the table disagree on the {role} of trial {_names(rows[wrong])}. "
                 "Check that both are of the same session."
@@ -160,12 +170,22 @@ def _by_identity(own: pd.DataFrame, rows: pd.DataFrame, source: str) -> np.ndarr
 
 
 def _by_number(markers: pd.DataFrame, trials: pd.Series) -> np.ndarray | None:
-    digits = [re.fullmatch(r"(?i)(?:.*trial\D*)?(\d{1,9})", label) for label in markers["label"]]
-    times = pd.Series({float(found[1]): time for found, time in zip(digits, markers["time"], strict=True) if found})
+    """Each trial's onset from markers such as "17" or "trial 17", or None if the markers do not count the trials."""
+    time_of_number = {}
+    n_numbered = 0
+    for label, time in zip(markers["label"], markers["time"], strict=True):
+        numbered = re.fullmatch(r"(?i)(?:.*trial\D*)?(\d{1,9})", label)
+        if numbered:
+            time_of_number[float(numbered[1])] = time
+            n_numbered += 1
+    times = pd.Series(time_of_number)
     # Trigger codes are numbers too, but they come again and again, or in no order.
-    counting = len(times) > max(MIN_RUN, 0.9 * sum(map(bool, digits))) and np.mean(np.diff(times.index) > 0) > 0.95
+    mostly_distinct = len(times) > max(MIN_RUN, 0.9 * n_numbered)
+    counting = mostly_distinct and np.mean(np.diff(times.index) > 0) > 0.95
     same_start = (0 in times.index) == (trials == 0).any()
-    return trials.map(times).to_numpy(float) if counting and same_start and trials.dropna().is_unique else None
+    if counting and same_start and trials.dropna().is_unique:
+        return trials.map(times).to_numpy(float)
+    return None
 
 
 def n_at_markers(onsets: np.ndarray, markers: pd.DataFrame) -> int:
@@ -174,6 +194,7 @@ def n_at_markers(onsets: np.ndarray, markers: pd.DataFrame) -> int:
 
 
 def _candidates(labels: pd.Series, events: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The pairs of markers to try: the user's, or a pair with known names, or any two of the commonest."""
     named = [pair for pair in CATEGORIES if {1, 2} <= set(stimuli_of(labels, pair))]
     if events or named:
         yield events or named[0]
@@ -188,17 +209,24 @@ def _align(table: np.ndarray, marked: np.ndarray) -> np.ndarray | None:
     Where one of a run of like stimuli is missing, nothing says which, so the whole run is left out.
     """
     short, long = sorted((table, marked), key=len)
-    text, part = long.astype(np.uint8).tobytes(), short.astype(np.uint8).tobytes()
+    # As bytes, they can be searched as text is.
+    text = long.astype(np.uint8).tobytes()
+    part = short.astype(np.uint8).tobytes()
     if len(short) < MIN_RUN or len(set(part)) < 2:
         return None
-    if (start := text.find(part)) >= 0 and start == text.rfind(part):
-        early = late = start + np.arange(len(short))
+    # `early` and `late` are the first and the last place in the long sequence that each item of the short one can have.
+    start = text.find(part)
+    if start >= 0 and start == text.rfind(part):
+        early = start + np.arange(len(short))
+        late = early
     else:
-        early, late = _embed(part, text), _embed(part[::-1], text[::-1])
-        if early is None or late is None or len(short) < MIN_SHARE * len(long):
+        early = _embed(part, text)
+        from_the_end = _embed(part[::-1], text[::-1])
+        if early is None or from_the_end is None or len(short) < MIN_SHARE * len(long):
             return None
-        late = len(long) - 1 - late[::-1]
-    if (sure := early == late).mean() < 0.5:
+        late = len(long) - 1 - from_the_end[::-1]
+    sure = early == late
+    if sure.mean() < 0.5:
         return None
     if short is table:
         return np.where(sure, early, -1)
@@ -223,7 +251,12 @@ def _names(rows: pd.DataFrame) -> str:
 
 
 def name_missing(rows: pd.DataFrame, reasons: pd.Series) -> list[str]:
-    """A line for each reason. Without a column `trial`, a trial's number is its row's."""
+    """Say which trials are left out, in a line for each reason.
+
+    Args:
+        rows: All the trials. Without a column `trial`, a trial's number is its row's.
+        reasons: The reason for each one that is left out, under its label in `rows`.
+    """
     return [
         f"{len(own):,} trials are left out, as {why}: {_names(rows.loc[own.index])}"
         for why, own in reasons.groupby(reasons)

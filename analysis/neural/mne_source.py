@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ...trials.tables.loading import bids_entities
 from . import blackrock, edf
@@ -34,6 +35,7 @@ _TRIGGER_BLOCK = 10  # seconds of the trigger channels that are read at once
 
 
 def mne_source(path: Path, settings: DecodeSettings) -> Source:
+    """Open a continuous or an epoched recording in any format that MNE reads, and find its channels and markers."""
     with _reading(path):
         data, bids = _read(path)
         header = edf.read_header(path) if path.suffix.lower() in (".edf", ".bdf") else None
@@ -135,7 +137,7 @@ def _with_bids_lobes(montage: Montage, bids: Any) -> tuple[Montage, list[str]]:
     notes = []
     if re.search("space-(MNI|ICBM|IXI|fsaverage)", str(file)) and (electrodes["lobe"] == "").all():
         electrodes["lobe"] = mni_lobes(*electrodes[AXES].to_numpy().T)
-        notes.append("lobes are estimated roughly from MNI coordinates; --electrodes gives your own")
+        notes.append(f"lobes are estimated roughly from MNI coordinates; {option('electrodes')} gives your own")
     return montage._replace(electrodes=electrodes), notes
 
 

@@ -130,3 +130,10 @@ def _centred(weights: np.ndarray) -> np.ndarray:
     members = weights > 0
     means = weights.sum(axis=0) / members.sum(axis=0).clip(min=1)
     return weights - members * means
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the pooling, for `result.json`."""
+    return {
+        "drift_trials": DRIFT_TRIALS,
+    }

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ...core.advice import Doubt, Remedy
+from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
 from ...trials.sources import describe_file, find_files
@@ -49,7 +48,7 @@ def read_recordings(
         paths: One or several files, folders of them, or BIDS data sets.
         trials: One table or journal for all the recordings, or one for each.
         settings: How trials are found and filtered.
-        participant: Whose all the recordings are.
+        participant: The ID of the one person from whom all the recordings come.
         columns: The tables' name for each role, as for `read_dataset`.
         options: The other ways to read the tables, as for `read_dataset`.
 
@@ -129,7 +128,7 @@ def _part(
 
     notes = [*source.notes, *events.notes, f"{path.name}: {n_found:,} trials found {how}"]
     if settings.bands and is_scalp(electrodes["electrode"]):
-        notes.append("these look like scalp electrodes, for which --band voltage usually decodes better")
+        notes.append(f"these look like scalp electrodes, for which {option('bands', [])} usually decodes better")
     simulated = source.simulated or ("simulated" in rows and bool(rows["simulated"].eq(True).any()))
     about = Recording(
         participant or stem,
@@ -150,8 +149,8 @@ def _clocks_differ(fault: str, path: Path, error: NoMarkers) -> Doubt:
     """The refusal for a recording whose trials may be marked only on another clock than its signal's."""
     cause = (
         f"The streams' clocks differ in {path}: {fault}. No option can align them. Have each program stamp its "
-        "samples with LSL's clock. Those markers can be replaced only by giving --trials each trial's `stimulus`, and "
-        "its `onset` in seconds from the first sample."
+        f"samples with LSL's clock. Those markers can be replaced only by giving {option('trials')} each trial's "
+        "`stimulus`, and its `onset` in seconds from the first sample."
     )
     if error.remedies:
         cause += " Other markers of the recording do have the signal's clock."
@@ -161,7 +160,8 @@ def _clocks_differ(fault: str, path: Path, error: NoMarkers) -> Doubt:
 def _check_size(n_trials: int, source: Source, settings: DecodeSettings, path: Path) -> None:
     if n_trials > MAX_TRIALS:
         raise InputError(
-            f"{path} has {n_trials:,} trials, and the limit is {MAX_TRIALS:,}. Give --trials a table with fewer."
+            f"{path} has {n_trials:,} trials, and the limit is {MAX_TRIALS:,}. "
+            f"Give {option('trials')} a table with fewer."
         )
     n_traces = n_trials * len(source.montage.electrodes)
     size = n_traces * source.filter.n_bytes / 1e9
@@ -170,11 +170,10 @@ def _check_size(n_trials: int, source: Source, settings: DecodeSettings, path: P
     remedies = []
     start, end = settings.window
     for tenths in range(int(10 * end), 0, -1):
-        shorter = replace(settings, window=(start, tenths / 10))
+        shorter = settings.changed(window=(start, tenths / 10))
         if n_traces * Filter(source.filter.rate, shorter).n_bytes / 1e9 <= MAX_GB:
-            remedies.append(Remedy("To end the trials sooner", window=[f"{time:g}" for time in shorter.window]))
+            remedies.append(Remedy("To end the trials sooner", window=shorter.window))
             break
     if settings.bands and not remedies:  # this fits even with the most trials and channels
-        low, high = settings.bands[0]
-        remedies.append(Remedy("To decode one band, until 0.3 s", band=f"{low:g}-{high:g}", window=["-0.1", "0.3"]))
+        remedies.append(Remedy("To decode one band, until 0.3 s", bands=settings.bands[:1], window=(-0.1, 0.3)))
     raise Doubt(f"{path} would take {size:.1f} GB once filtered, and the limit is {MAX_GB} GB.", *remedies)

@@ -1,9 +1,8 @@
-"""From participants' features to every table, and their folder. `howsure decode` and `howsure live` both end here."""
+"""From participants' features to every table. `howsure decode` and `howsure live` both end here."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,40 +10,59 @@ import pandas as pd
 from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
 from ...trials.dataset import refuse_mixtures
-from ..report.folder import Layout, software
-from ..report.templates import template
 from ..verdicts import Verdict, verdict_table
-from ..verdicts import neural_rule as judging
-from . import decoding, effects, features, filters, participant, pooling, waveforms
+from ..verdicts.neural_rule import neural_rule, outcome
 from .contrasts import contrasts
+from .decoding import Design
 from .electrodes import check_names
 from .features import Features, Recording, extract, left_out_channels
-from .figures import FIGURES, draw_figures
+from .participant import SIGNIFICANT, participant_tables
+from .provenance import describe_method
 from .settings import DecodeSettings
 
+FORMAT = "howsure-decoding"
 VERSION = 2
 TABLES = (
-    *("participants", "decoding", "epoch", "signal", "electrodes", "contributions", "lobes", "behaviour"),
-    *("choice_probability", "choice_probability_time", "rules", "observers", "forward", "generalisation", "contrasts"),
+    "participants",
+    "decoding",
+    "epoch",
+    "signal",
+    "electrodes",
+    "contributions",
+    "lobes",
+    "behaviour",
+    "choice_probability",
+    "choice_probability_time",
+    "rules",
+    "observers",
+    "forward",
+    "generalisation",
+    "contrasts",
     "verdicts",
 )
-LAYOUT = Layout("howsure-decoding", TABLES, tuple(FIGURES))
 
 
 @dataclass(frozen=True)
 class Decoded:
-    tables: dict[str, pd.DataFrame]  # by their files' names; one that does not apply is absent
+    """The result of `decode`.
+
+    Attributes:
+        tables: Each by its file's name, without ".csv". One that does not apply to the data is absent.
+        provenance: What `result.json` holds: the inputs, the notes, the settings and the verdict.
+    """
+
+    tables: dict[str, pd.DataFrame]
     provenance: dict[str, Any]
 
     @property
     def neural_rule(self) -> Verdict:
         """Which rule confidence follows, as in `verdicts.csv`."""
-        return judging.neural_rule(self.tables.get("rules"))
+        return neural_rule(self.tables.get("rules"))
 
     @property
     def rule(self) -> str:
         """The verdict in one word: balance, congruent, between or undecided."""
-        return judging.outcome(self.neural_rule)
+        return outcome(self.neural_rule)
 
     @property
     def verdict(self) -> str:
@@ -57,7 +75,8 @@ class Decoded:
         if "observers" not in self.tables:
             return np.nan
         after = self.tables["observers"].query("time >= 0")
-        return float((np.sign(after["heuristic"] - after["ideal"]).mean() + 1) / 2)
+        mean_sign = np.sign(after["heuristic"] - after["ideal"]).mean()
+        return float((mean_sign + 1) / 2)  # so a tie counts as half
 
     @property
     def left_out(self) -> list[tuple[str, str, list[str]]]:
@@ -65,79 +84,126 @@ class Decoded:
         if "electrodes" not in self.tables:
             return []
         people = self.tables["electrodes"].groupby("participant", sort=False)
-        return [(str(name), *entry) for name, own in people for entry in left_out_channels(own).items()]
+        return [
+            (str(participant), reason, channels)
+            for participant, electrodes in people
+            for reason, channels in left_out_channels(electrodes).items()
+        ]
 
     def summary(self) -> pd.DataFrame:
-        """For each target: the mean areas, and the first time at which half of the participants are above chance."""
-        course, rows = self.tables["decoding"].query("time >= 0"), self.tables["epoch"].groupby("target", sort=False)
-        share = (course["p_corrected"] <= participant.SIGNIFICANT).groupby([course["target"], course["time"]]).mean()
+        """Sum up the decoding over participants.
+
+        Returns:
+            A row for each `target`. `auc` is the mean of the whole-epoch AUCs, `peak_auc` that of the time courses'
+            peaks and `chance` that of the permutations. Of the `n` participants, `n_above_chance` are so over the
+            whole epoch. `onset` is the first time, in seconds, at which half of them are above chance.
+        """
+        courses = self.tables["decoding"].query("time >= 0")
+        above_chance = courses["p_corrected"] <= SIGNIFICANT
+        share = above_chance.groupby([courses["target"], courses["time"]]).mean()
         onset = share[share >= 0.5].reset_index().groupby("target")["time"].min()
-        table = rows[["auc", "peak_auc", "chance"]].mean().assign(n=rows.size(), onset=onset)
-        return table.assign(n_above_chance=rows["p"].agg(lambda p: (p <= participant.SIGNIFICANT).sum())).reset_index()
+
+        epochs = self.tables["epoch"].groupby("target", sort=False)
+        table = epochs[["auc", "peak_auc", "chance"]].mean()
+        table["n"] = epochs.size()
+        table["onset"] = onset
+        table["n_above_chance"] = epochs["p"].agg(lambda p: (p <= SIGNIFICANT).sum())
+        return table.reset_index()
+
+
+class _Person(NamedTuple):
+    """What is kept of one participant once their signal has been decoded."""
+
+    participant: str
+    tables: dict[str, pd.DataFrame]
+    notes: list[str]
+    inputs: list[dict[str, Any]]
+    labels: tuple[str, ...]
+    simulated: bool
 
 
 @one_blas_thread()
 def decode(recordings: Iterable[Recording | Features], settings: DecodeSettings | None = None) -> Decoded:
-    """Participants are taken one at a time, so memory does not grow with their number."""
-    settings, parts, people, inputs, notes = settings or DecodeSettings(), {}, [], [], {}
-    channels, labels = set(), set()
+    """Decode stimulus, decision and confidence, and test which rule confidence follows.
+
+    Args:
+        recordings: One for each participant, as from `read_recordings` or `simulate_features`. They are taken one at a
+            time, so memory does not grow with their number.
+        settings: The same as they were read with.
+
+    Returns:
+        Every table and the verdict, which `write_decoded` saves.
+
+    Raises:
+        InputError: If nobody has enough trials, or simulated and real data are mixed.
+    """
+    settings = settings or DecodeSettings()
+    people: list[_Person] = []
     for data in recordings:
-        data = extract(data, settings) if isinstance(data, Recording) else data
-        design, name = decoding.Design.of(data.trials, settings), data.participant
-        if name in notes:
-            raise InputError(f"The recordings of {name} are parted by someone else's. Give them one after another.")
-        people.append((name, len(data.trials), data.values.shape[2], "; ".join(design.notes), data.simulated))
-        refuse_mixtures(pd.DataFrame([(row[0], row[-1]) for row in people], columns=["participant", "simulated"]))
-        own = dict(participant.participant_tables(data, design, settings))
-        if data.electrodes is not None:
-            own["electrodes"] = data.electrodes
-            channels |= set(data.electrodes["electrode"])
-        for table, rows in own.items():
-            parts.setdefault(table, []).append(rows.assign(participant=name)[["participant", *rows.columns]])
-        notes[name], inputs = [*data.notes, *design.notes], [*inputs, *data.inputs]
-        labels.add(data.labels)
-        del data
-    if "decoding" not in parts:
-        reasons = "; ".join(f"{name}: {', '.join(own)}" for name, own in list(notes.items())[:3])
+        _check_may_join(data, people)
+        if isinstance(data, Recording):
+            data = extract(data, settings)
+        people.append(_decode_person(data, settings))
+        del data  # or it would still fill the memory while the next recording is read
+
+    tables = _joined_tables(people)
+    if "decoding" not in tables:
+        reasons = "; ".join(f"{person.participant}: {', '.join(person.notes)}" for person in people[:3])
         raise InputError(f"There is too little to decode. {reasons}. Give more trials.")
-    if channels:
-        check_names(sorted(channels), settings)
-    tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
-    tables["participants"] = pd.DataFrame(
-        [row[:-1] for row in people], columns=["participant", "n_trials", "n_channels", "note"]
-    )
+    if "electrodes" in tables:
+        check_names(sorted(set(tables["electrodes"]["electrode"])), settings)
     tables["contrasts"] = contrasts(tables)
-    modules = (waveforms, filters, features, decoding, participant, pooling, effects, judging)
-    constants = (vars(module).items() for module in modules)
-    provenance = {
-        "format": LAYOUT.format,
-        "version": VERSION,
-        "simulated": people[0][-1],
-        "inputs": list({str(source): source for source in inputs}.values()),
-        "notes": notes,
-        "categories": labels.pop() if len(labels) == 1 else ("first", "second"),
-        "settings": asdict(settings),
-        "constants": {
-            name.lower(): value
-            for names in constants
-            for name, value in names
-            if name.isupper() and isinstance(value, int | float | tuple)
-        },
-        "software": software("mne", "scikit-learn"),
-    }
-    result = Decoded(tables, provenance)
+
+    result = Decoded(
+        tables, {"format": FORMAT, "version": VERSION} | _describe_data(people) | describe_method(settings)
+    )
     tables["verdicts"] = verdict_table([result.neural_rule])
-    exceedance = None if np.isnan(result.exceedance) else result.exceedance
-    provenance |= {"rule": result.rule, "verdict": result.verdict, "exceedance_probability": exceedance}
+    result.provenance.update(
+        rule=result.rule,
+        verdict=result.verdict,
+        exceedance_probability=None if np.isnan(result.exceedance) else result.exceedance,
+    )
     return result
 
 
-def write_decoded(result: Decoded, folder: Path | str) -> Path:
-    """Replace any earlier result in the folder, and return the report's path."""
+def _check_may_join(data: Recording | Features, people: list[_Person]) -> None:
+    if any(person.participant == data.participant for person in people):
+        raise InputError(
+            f"The recordings of {data.participant} are parted by someone else's. Give them one after another."
+        )
+    origins = [(person.participant, person.simulated) for person in (*people, data)]
+    refuse_mixtures(pd.DataFrame(origins, columns=["participant", "simulated"]))
 
-    def report(images: dict[str, str]) -> str:
-        return template("decoding.html").render(result=result, images=images, **vars(result))
 
-    # Programs may count on this file, so data with no choices get its header.
-    empty = {"choice_probability": pd.DataFrame(columns=["participant", "behaviour", "rule", "cp"])}
-    return LAYOUT.write(Path(folder), empty | result.tables, draw_figures(result.tables), result.provenance, report)
+def _decode_person(features: Features, settings: DecodeSettings) -> _Person:
+    design = Design.of(features.trials, settings)
+    tables = participant_tables(features, design, settings)
+    about = {"n_trials": len(features.trials), "n_channels": features.values.shape[2], "note": "; ".join(design.notes)}
+    tables["participants"] = pd.DataFrame([about])
+    if features.electrodes is not None:
+        tables["electrodes"] = features.electrodes
+    notes = [*features.notes, *design.notes]
+    return _Person(features.participant, tables, notes, list(features.inputs), features.labels, features.simulated)
+
+
+def _joined_tables(people: list[_Person]) -> dict[str, pd.DataFrame]:
+    """Everyone's tables of each kind as one, with `participant` as its first column."""
+    parts = {}
+    for person in people:
+        for name, table in person.tables.items():
+            labelled = table.assign(participant=person.participant)[["participant", *table.columns]]
+            parts.setdefault(name, []).append(labelled)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _describe_data(people: list[_Person]) -> dict[str, Any]:
+    """What `result.json` records about the recordings."""
+    # One table of trials may serve everyone, and is listed once.
+    inputs = {str(source): source for person in people for source in person.inputs}
+    same_labels = all(person.labels == people[0].labels for person in people)
+    return {
+        "simulated": people[0].simulated,
+        "inputs": list(inputs.values()),
+        "notes": {person.participant: person.notes for person in people},
+        "categories": people[0].labels if same_labels else ("first", "second"),
+    }

@@ -1,4 +1,4 @@
-"""Simulated patients: their evidence and answers, and the high-gamma bursts that show that evidence."""
+"""Simulated patients: their evidence and answers, and their data as features or as files."""
 
 import zlib
 from dataclasses import asdict, dataclass
@@ -8,7 +8,6 @@ from typing import Any
 import mne
 import numpy as np
 import pandas as pd
-from scipy.signal import butter, lfilter, sosfilt
 from scipy.special import ndtr
 from tqdm import tqdm
 
@@ -18,26 +17,35 @@ from ...core.writing import write_to_disk
 from ...trials import PlannedTrial
 from ...trials.export import csv_bytes
 from ..observers.faces import FaceObserver
-from .electrodes import AXES
+from .cortex import MAINS, Cortex, burst, implant
 from .features import Features
 from .sources import SIMULATED
 
 RULES = ("balance", "congruent")
-PEAK, WIDTH = 0.35, 0.12  # of a burst, in seconds
-MAINS = 60
 D_PRIMES = {"difficult": 1.4, "easy": 2.2}
-_LOBES = {"occipital": (30, -88, 0), "temporal": (52, -35, -14), "parietal": (42, -50, 48), "frontal": (38, 28, 28)}
-_CORNERS = (0.3, 3.0, 30.0)  # Hz. Noise with these time constants adds up to about 1/f
+MAX_D_PRIME = 6
+# About the mean and the SD, at those d' values, of what each rule reads. They spread the ratings over the scale.
+_READING_MEANS = {"balance": 1.45, "congruent": 1.4}
+_READING_SDS = {"balance": 1.1, "congruent": 0.9}
+_NOISE_TIME = 0.1  # seconds, in which the correlation of a feature's noise falls to 1/e
 
 
 @dataclass(frozen=True)
 class Patient:
-    """Has separate evidence for a face and for a house, and chooses the greater."""
+    """An observer who has separate evidence for a face and for a house, and chooses the greater.
+
+    Attributes:
+        rule: With "congruent", confidence follows the chosen evidence. With "balance", it follows the chosen minus
+            the unchosen evidence.
+        seed: The seed of the trials and of the signals.
+        n_ratings: The number of points on the scale of confidence.
+        confidence_noise: The noise in the ratings, in SDs of what the rule reads.
+    """
 
     rule: str = "congruent"
     seed: int = 0
     n_ratings: int = 2
-    confidence_noise: float = 0.5  # in SDs of what the rule reads
+    confidence_noise: float = 0.5
 
     def __post_init__(self) -> None:
         if self.rule not in RULES:
@@ -45,53 +53,69 @@ class Patient:
 
     @property
     def truth(self) -> dict[str, Any]:
+        """What a simulated session records about its observer."""
         return {"strategy": self.rule} | asdict(self)
 
     def respond(self, stimulus: np.ndarray, d_prime: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-        evidence = rng.normal(np.sqrt(2) / 2 * d_prime * [stimulus == 1, stimulus == 2])
-        chosen, unchosen = evidence.max(axis=0), evidence.min(axis=0)
-        sure = (chosen - unchosen - 1.45) / 1.1 if self.rule == "balance" else (chosen - 1.4) / 0.9
-        sure = ndtr(rng.normal(sure, self.confidence_noise) / np.hypot(1, self.confidence_noise))
+        """Answer some trials.
+
+        Args:
+            stimulus: 1 for a face and 2 for a house, [trial].
+            d_prime: The patient's sensitivity on each trial.
+            rng: The source of the noise.
+
+        Returns:
+            A row for each trial: `stimulus`, `response`, `confidence` from 1, `rt` in seconds, and the evidence for
+            a `face` and for a `house`.
+        """
+        # Each kind of evidence has unit noise, so a mean of d' / sqrt(2) for the one shown gives a sensitivity of d'.
+        is_shown = np.array([stimulus == 1, stimulus == 2])
+        evidence = rng.normal(np.where(is_shown, np.sqrt(2) / 2 * d_prime, 0))
+        chosen = evidence.max(axis=0)
+        unchosen = evidence.min(axis=0)
+
+        reading = chosen - unchosen if self.rule == "balance" else chosen
+        z = (reading - _READING_MEANS[self.rule]) / _READING_SDS[self.rule]
+        quantile = ndtr(rng.normal(z, self.confidence_noise) / np.hypot(1, self.confidence_noise))
+        rating = np.minimum(quantile * self.n_ratings, self.n_ratings - 1).astype(int) + 1
+
+        median_rt = 0.6 + 1 / (1 + chosen - unchosen)
+        rt = median_rt * rng.lognormal(0, 0.15, len(stimulus))
         return pd.DataFrame(
             {
                 "stimulus": stimulus,
                 "response": evidence.argmax(axis=0) + 1,
-                "confidence": np.minimum(sure * self.n_ratings, self.n_ratings - 1).astype(int) + 1,
-                "rt": ((0.6 + 1 / (1 + chosen - unchosen)) * rng.lognormal(0, 0.15, len(stimulus))).round(3),
+                "confidence": rating,
+                "rt": rt.round(3),
                 "face": evidence[0],
                 "house": evidence[1],
             }
         )
 
     def session(self, n_trials: int) -> pd.DataFrame:
+        """Return `respond`'s table for a balanced session in random order, with each `trial` and `difficulty`."""
         rng = np.random.default_rng([self.seed, 0])
-        kind = rng.permutation(n_trials) % 4
-        levels = np.array(list(D_PRIMES))[kind // 2]
-        trials = self.respond(kind % 2 + 1, np.array(list(D_PRIMES.values()))[kind // 2], rng)
-        return trials.assign(trial=np.arange(n_trials) + 1, difficulty=levels)
+        condition = rng.permutation(n_trials) % 4
+        stimulus = condition % 2 + 1
+        difficulty = np.array(list(D_PRIMES))[condition // 2]
+        d_prime = np.array([D_PRIMES[level] for level in difficulty])
+        trials = self.respond(stimulus, d_prime, rng)
+        return trials.assign(trial=np.arange(n_trials) + 1, difficulty=difficulty)
 
     def at(self, trial: PlannedTrial) -> dict[Any, Any]:
-        """In a session of the real task, with the contrast sensitivity of the usual simulated observer."""
-        d_prime = min(FaceObserver.d_prime(trial.level), 6)
+        """Return `respond`'s row for a trial of the real task, with the usual simulated observer's sensitivity.
+
+        The same trial always gets the same answer, so the task and the amplifier agree on its evidence.
+        """
+        d_prime = min(FaceObserver.d_prime(trial.level), MAX_D_PRIME)
         rng = np.random.default_rng([self.seed, zlib.crc32(trial.phase.encode()), trial.trial])
-        return self.respond(np.array([trial.stimulus]), np.array([d_prime]), rng).to_dict("records")[0]
+        [answer] = self.respond(np.array([trial.stimulus]), np.array([d_prime]), rng).to_dict("records")
+        return answer
 
     def __call__(self, trial: PlannedTrial) -> tuple[int, float, int, float]:
-        return (answer := self.at(trial))["response"], answer["rt"], answer["confidence"], 0
-
-
-def implant(n_channels: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
-    """Electrodes, and their tuning [channel, face or house]. Only occipital and temporal ones have any."""
-    lobes = np.array(list(_LOBES))[np.sort(np.arange(n_channels) % 4)]
-    places = np.array([_LOBES[lobe] for lobe in lobes]) + rng.normal(0, (4, 9, 7), (n_channels, 3))
-    electrodes = pd.DataFrame(places.round(1), columns=AXES).assign(lobe=lobes)
-    electrodes.insert(0, "electrode", [f"G{n + 1}" for n in range(n_channels)])
-    tuned = rng.uniform(0.4, 1.6, n_channels) * np.isin(lobes, ["occipital", "temporal"])
-    return electrodes.assign(bad=""), np.eye(2)[np.arange(n_channels) % 2] * tuned[:, None]
-
-
-def _burst(times: np.ndarray) -> np.ndarray:
-    return np.exp(-(((times - PEAK) / WIDTH) ** 2) / 2) * (times > 0)
+        """Return the response, its RT in seconds, the rating and the rating's RT, as every simulated observer does."""
+        answer = self.at(trial)
+        return answer["response"], answer["rt"], answer["confidence"], 0
 
 
 def simulate_features(
@@ -102,66 +126,41 @@ def simulate_features(
     shared: float = 0.2,
     step: float = 0.05,
 ) -> Features:
-    """Power without the voltage behind it, which is quicker. `shared` is the share of noise common to all channels."""
-    trials, rng = patient.session(n_trials), np.random.default_rng([patient.seed, 1])
-    times, (electrodes, tuning) = np.arange(-0.2, 1 + step / 2, step).round(3) + 0, implant(n_channels, rng)
-    shape = (len(times), n_trials, n_channels)
-    noise = np.sqrt(1 - shared) * rng.standard_normal(shape) + np.sqrt(shared) * rng.standard_normal((*shape[:2], 1))
+    """Simulate a patient's high-gamma power from -0.2 to 1 s. Leaving out the voltage behind it is much quicker.
+
+    Args:
+        patient: Whose evidence the power shows.
+        n_trials: The number of trials.
+        n_channels: The number of electrodes.
+        gain: What one unit of evidence adds to a typical tuned electrode at the peak of its burst, in SDs of the noise.
+        shared: The share of the noise's variance that is common to all the electrodes.
+        step: The seconds between time points.
+
+    Returns:
+        Features that `decode` takes.
+    """
+    trials = patient.session(n_trials)
+    rng = np.random.default_rng([patient.seed, 1])
+    times = np.arange(-0.2, 1 + step / 2, step).round(3) + 0  # adding 0 turns -0.0 into 0.0
+    electrodes, tuning = implant(n_channels, rng)
+
+    own_noise = rng.standard_normal((len(times), n_trials, n_channels))
+    shared_noise = rng.standard_normal((len(times), n_trials, 1))
+    noise = np.sqrt(1 - shared) * own_noise + np.sqrt(shared) * shared_noise
+    kept = np.exp(-step / _NOISE_TIME)
     for now in range(1, len(times)):
-        noise[now] = (kept := np.exp(-step / 0.1)) * noise[now - 1] + np.sqrt(1 - kept**2) * noise[now]
-    values = noise + gain * _burst(times)[:, None, None] * (trials[["face", "house"]].to_numpy() @ tuning.T)
-    trials = trials.drop(columns=["face", "house"])
+        noise[now] = kept * noise[now - 1] + np.sqrt(1 - kept**2) * noise[now]
+
+    drive = trials[["face", "house"]].to_numpy() @ tuning.T  # [trial, channel]
+    power = noise + gain * burst(times)[:, None, None] * drive
     return Features(
-        f"{patient.rule}-{patient.seed}",
-        trials,
-        values[..., None].astype(np.float32),
-        times,
-        electrodes,
+        participant=f"{patient.rule}-{patient.seed}",
+        trials=trials.drop(columns=["face", "house"]),
+        values=power[..., None].astype(np.float32),
+        times=times,
+        electrodes=electrodes,
         simulated=True,
     )
-
-
-class Cortex:
-    """A continuous signal in volts, made piece by piece: 1/f noise, mains hum, and a burst after each stimulus."""
-
-    def __init__(self, n_channels: int = 32, rate: float = 500, seed: int = 0, gain: float = 0.09) -> None:
-        if not (4 <= n_channels <= 512 and 300 <= rate <= 5000):
-            raise InputError("Give 4 to 512 channels, and 300 to 5,000 samples a second.")
-        self.rate, self.n_samples, self._gain, self._rng = rate, 0, gain, np.random.default_rng([seed, 1])
-        self.electrodes, self._tuning = implant(n_channels, self._rng)
-        self._hum = self._rng.uniform(0.2, 1, n_channels) * np.exp(2j * np.pi * self._rng.random(n_channels))
-        self._slow = np.zeros((len(_CORNERS), n_channels + 1, 1))  # the last channel is shared by all
-        self._band = butter(2, (70, 130), "bandpass", fs=rate, output="sos")
-        self._fast = np.zeros((2, n_channels, 2))
-        self._stimuli: list[tuple[float, np.ndarray]] = []
-
-    def see(self, onset: float, face: float, house: float) -> None:
-        """`onset` is in seconds from the first sample."""
-        self._stimuli.append((onset, self._tuning @ (self._gain * np.array([face, house]) + 0.3)))
-
-    def next(self, n: int) -> np.ndarray:
-        """[channel, sample]."""
-        times, (n_channels, _) = (self.n_samples + np.arange(n)) / self.rate, self._tuning.shape
-        background = np.zeros((n_channels + 1, n))
-        for state, corner in zip(self._slow, _CORNERS, strict=True):
-            kept = np.exp(-2 * np.pi * corner / self.rate)
-            part, state[:] = lfilter(
-                [np.sqrt(1 - kept**2)], [1, -kept], self._rng.standard_normal(background.shape), zi=state
-            )
-            background += part
-        gamma, self._fast = sosfilt(self._band, self._rng.standard_normal((n_channels, n)), zi=self._fast)
-        log_amplitude = np.tile(0.1 * np.tanh(background[-1]), (n_channels, 1))
-        for onset, drive in list(self._stimuli):
-            if onset < times[0] - 1:
-                self._stimuli.pop(0)
-            elif onset < times[-1]:
-                log_amplitude += np.outer(drive, _burst(times - onset))
-        hum = (
-            self._hum[:, None] * (np.exp(2j * np.pi * MAINS * times) + 0.4 * np.exp(4j * np.pi * MAINS * times))
-        ).real
-        gamma *= np.exp(log_amplitude) * 0.6 * np.sqrt(self.rate / 120)
-        self.n_samples += n
-        return (20e-6 * (background[:-1] + background[-1] + gamma + hum)).astype(np.float32)
 
 
 def write_patients(
@@ -170,13 +169,13 @@ def write_patients(
     """Write a FIF file for each patient, with tables of trials and electrodes beside it, all of them or none.
 
     Args:
-        folder: A new or empty one.
-        rule: "congruent" or "balance", which their confidence follows.
-        n_patients: How many to simulate.
-        n_trials: For each patient.
-        n_channels: For each patient.
+        folder: A new or empty folder.
+        rule: The rule that their confidence follows, "congruent" or "balance".
+        n_patients: The number of patients.
+        n_trials: The number of trials for each patient.
+        n_channels: The number of electrodes for each patient.
         rate: Samples a second.
-        seed: Of the trials and the signals.
+        seed: The seed of the trials and the signals.
 
     Returns:
         The paths of the FIF files.
@@ -201,7 +200,8 @@ def _record(
 ) -> tuple[mne.io.RawArray, pd.DataFrame]:
     """One session's recording, with each stimulus as an annotation, and its trials."""
     trials = patient.session(n_trials)
-    onsets = np.round((trials["rt"] + 1.25).shift(fill_value=2).cumsum().to_numpy() * rate) / rate
+    seconds_since_last = (trials["rt"] + 1.25).shift(fill_value=2)
+    onsets = np.round(seconds_since_last.cumsum().to_numpy() * rate) / rate  # each falls on a sample
     for onset, face, house in zip(onsets, trials.pop("face"), trials.pop("house"), strict=True):
         cortex.see(onset, face, house)
     info = mne.create_info(list(cortex.electrodes["electrode"]), rate, "ecog")

@@ -20,6 +20,7 @@ class Timeline(NamedTuple):
 
     @classmethod
     def unbroken(cls, rate: float, n_samples: int) -> Self:
+        """Return the timeline of a recording that has no pause."""
         return cls(rate, np.array([0, n_samples]), np.zeros(1))
 
     @property

@@ -101,3 +101,19 @@ def reasons_from_waveforms(traits: np.ndarray) -> np.ndarray:
         if suspect[others].mean() <= 0.5:
             reasons = np.where(suspect & others & (reasons == ""), reason, reasons)
     return reasons
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the tests of waveforms, for `result.json`."""
+    return {
+        "coarse_rate": COARSE_RATE,
+        "exact": EXACT,
+        "smooth": SMOOTH,
+        "leap": LEAP,
+        "onset_leap": ONSET_LEAP,
+        "onset_time": ONSET_TIME,
+        "max_between_levels": MAX_BETWEEN_LEVELS,
+        "background_ratio": BACKGROUND_RATIO,
+        "min_trial_share": MIN_TRIAL_SHARE,
+        "min_varying": MIN_VARYING,
+    }

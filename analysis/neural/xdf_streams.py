@@ -35,6 +35,7 @@ class Stream:
 
     @property
     def is_signal(self) -> bool:
+        """Whether it holds numbers at a regular rate, as an amplifier sends them."""
         return self.rate > 0 and self.values.dtype != object
 
 

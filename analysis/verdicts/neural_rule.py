@@ -299,3 +299,19 @@ _FINDINGS = {
     "between": "These data favour neither rule alone: the evidence against the choice lowers confidence, "
     "but by less than the evidence for it raises it.",
 }
+
+
+def describe() -> dict[str, object]:
+    """Return the fixed values of the tests, for `result.json`."""
+    return {
+        "min_people": MIN_PEOPLE,
+        "alpha": ALPHA,
+        "support_alpha": SUPPORT_ALPHA,
+        "misfit_alpha": MISFIT_ALPHA,
+        "halfway_alpha": HALFWAY_ALPHA,
+        "opposition_alpha": OPPOSITION_ALPHA,
+        "confirming_alpha": CONFIRMING_ALPHA,
+        "interim_factor": INTERIM_FACTOR,
+        "min_resolution": MIN_RESOLUTION,
+        "over_trials": OVER_TRIALS,
+    }

@@ -8,8 +8,8 @@ from scipy.signal import butter, lfilter, sosfilt
 
 from howsure.analysis.neural import DecodeSettings, waveforms
 from howsure.analysis.neural.channels import Channel, reasons_from_descriptions
+from howsure.analysis.neural.cortex import Cortex
 from howsure.analysis.neural.filters import Filter
-from howsure.analysis.neural.simulation import Cortex
 
 SCALP = "Fp1 Fp2 F7 F3 Fz F4 F8 T3 C3 Cz C4 T4 T5 P3 Pz P4 T6 O1 O2 A1 A2".split()  # noqa: SIM905
 AUXILIARY = (
@@ -77,7 +77,7 @@ def test_only_one_kind_of_sensor_is_decoded():
 
 
 def waveform_reasons(samples, onsets, rate):
-    filter = Filter(rate, DecodeSettings(()))
+    filter = Filter(rate, DecodeSettings(bands=()))
     traits = [filter(samples, round(onset * rate)).traits for onset in onsets]
     return list(waveforms.reasons_from_waveforms(np.array(traits)))
 

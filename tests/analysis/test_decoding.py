@@ -13,13 +13,13 @@ from sklearn.svm import LinearSVC
 
 from howsure.analysis.neural import DecodeSettings, decode, extract, rules, write_decoded
 from howsure.analysis.neural.contrasts import contrasts
-from howsure.analysis.neural.decoding import Course, Design, area, whole_epoch
+from howsure.analysis.neural.decoding import Design, TimeCourse, roc_auc, whole_epoch
 from howsure.analysis.neural.electrodes import mni_lobes, read_montage
 from howsure.analysis.neural.features import Recording
 from howsure.analysis.neural.filters import MARGIN, Filter
 from howsure.analysis.neural.forward import ceilings
 from howsure.analysis.neural.simulation import RULES, Patient, simulate_features
-from howsure.analysis.neural.svm import Machines
+from howsure.analysis.neural.svm import BatchedLinearSVC
 from howsure.trials import InputError
 
 QUICK = DecodeSettings(permutations=0)
@@ -30,7 +30,7 @@ def test_the_machines_are_scikit_learns(n_features, c):
     rng, train = np.random.default_rng(0), np.arange(150) % 5 > 0
     labels = np.where(rng.random((150, 3)) < [0.5, 0.5, 0.25], 1, -1)
     x = rng.normal(size=(150, n_features)) + 0.3 * labels[:, :1] + 0.5 * rng.normal(size=(150, 1))
-    scores, weights = Machines(x, c).decide(train, ~train, labels, 3)
+    scores, weights = BatchedLinearSVC(x, c).decide(train, ~train, labels, 3)
     for k, y in enumerate(labels.T):
         peer = LinearSVC(C=c, tol=1e-8, dual=False).fit(x[train], y[train])
         assert np.linalg.norm(weights[:, k] - peer.coef_[0]) < 0.03 * np.linalg.norm(peer.coef_)
@@ -40,8 +40,8 @@ def test_the_machines_are_scikit_learns(n_features, c):
 def test_areas_are_scikit_learns_with_ties_and_ignore_a_folds_offset():
     rng, folds = np.random.default_rng(0), np.arange(90) % 3
     scores, positive = rng.integers(5, size=90), rng.random(90) < 0.4
-    assert area(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
-    assert area(scores + 9 * folds, positive, folds) == area(scores, positive, folds)
+    assert roc_auc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+    assert roc_auc(scores + 9 * folds, positive, folds) == roc_auc(scores, positive, folds)
 
 
 def test_with_no_signal_areas_are_a_half_and_the_corrected_test_holds_its_rate():
@@ -49,7 +49,7 @@ def test_with_no_signal_areas_are_a_half_and_the_corrected_test_holds_its_rate()
     for seed in range(60):
         features = simulate_features(Patient("balance", seed), 80, 4, gain=0, step=0.15)
         design = Design.of(features.trials, DecodeSettings(permutations=39, seed=seed))
-        course = Course.of(features.values, design, 0.1)
+        course = TimeCourse.of(features.values, design, 0.1)
         areas.append(course.auc[:, 0].mean())
         rejected += list(course.corrected_p(features.times).min(axis=0) <= 0.05)
     assert np.mean(areas) == pytest.approx(0.5, abs=0.01)
@@ -70,7 +70,7 @@ def test_a_trials_evidence_does_not_depend_on_its_own_label():
     labels = design.labels.copy()
     labels[7] ^= True
     first, second = (
-        rules.evidence(features.values, Course.of(features.values, each, 0.1), each)
+        rules.evidence(features.values, TimeCourse.of(features.values, each, 0.1), each)
         for each in (design, replace(design, labels=labels))
     )
     np.testing.assert_array_equal(first[:, 7], second[:, 7])
@@ -80,7 +80,7 @@ def test_a_trials_evidence_does_not_depend_on_its_own_label():
 def test_evidence_and_the_ideal_observer_follow_their_definitions():
     features = simulate_features(Patient(), 100, 8, step=0.3)
     design = Design.of(features.trials, QUICK)
-    course, x = Course.of(features.values, design, 0.1), features.values[2, :, :, 0]
+    course, x = TimeCourse.of(features.values, design, 0.1), features.values[2, :, :, 0]
     g, w = ((x - x.mean(axis=0)) / x.std(axis=0))[5], course.weights[2, design.folds[5], :, 0]
     found = rules.evidence(features.values, course, design)
     np.testing.assert_allclose(found[2, 5, :2], [(abs(w) * g)[side].mean() for side in (w > 0, w < 0)], rtol=1e-3)
@@ -90,7 +90,7 @@ def test_evidence_and_the_ideal_observer_follow_their_definitions():
     pair = (pair - [pair[~face, 0].mean(), pair[face, 1].mean()]) / sd
     odds = [np.log(quad(lambda c, a=a: np.exp(a * c - c * c / 2), 0, 20)[0]) for a in pair.ravel()]
     for_choice = np.where(design.real("decision"), -1, 1) * np.diff(np.reshape(odds, (-1, 2)))[:, 0]
-    expected = area(for_choice, design.real("confidence"), design.folds)
+    expected = roc_auc(for_choice, design.real("confidence"), design.folds)
     assert rules.bayesian_observers(found, design)["ideal"][2] == pytest.approx(expected)
 
 
@@ -180,7 +180,7 @@ def test_power_is_mnes_and_hum_and_offsets_do_not_reach_it():
 @pytest.mark.parametrize(("rate", "tolerance"), [(256, 1e-4), (1000, 1e-4), (24_414.0625, 0.02), (30_000, 0.002)])
 def test_wavelets_at_any_rate_are_mnes_at_the_recordings_own(rate, tolerance):
     # With mains far above the band no hum is removed, so the wavelets are all that remains.
-    filter = Filter(rate, DecodeSettings(((12, 16), (80, 120)), line=400))
+    filter = Filter(rate, DecodeSettings(bands=((12, 16), (80, 120)), line=400))
     signal = np.random.default_rng(0).normal(size=(2, round(4 * rate)))
     onset = round(2 * rate)
     cycles = 2 * filter.frequencies / [4, 10, 10, 10, 10]
@@ -193,17 +193,17 @@ def test_wavelets_at_any_rate_are_mnes_at_the_recordings_own(rate, tolerance):
 def test_a_fast_recording_takes_little_memory_and_nothing_folds_into_its_band():
     samples = np.sin(2 * np.pi * np.array([[10], [1010], [2990]]) * np.arange(8 * 30_000) / 30_000)
     tracemalloc.start()
-    Filter(30_000, DecodeSettings(((4, 8), (30, 70), (70, 150)), (-1, 4)))(samples, 3 * 30_000)
+    Filter(30_000, DecodeSettings(bands=((4, 8), (30, 70), (70, 150)), window=(-1, 4)))(samples, 3 * 30_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50e6
-    spans = Filter(30_000, DecodeSettings(()))(samples, 3 * 30_000).span
+    spans = Filter(30_000, DecodeSettings(bands=()))(samples, 3 * 30_000).span
     assert spans[0] == pytest.approx(2, rel=0.06)
     assert spans[1:].max() < 1e-3
 
 
 def test_a_response_in_voltage_does_not_leak_to_before_the_stimulus():
-    filter, times = Filter(256, DecodeSettings(())), np.arange(-512, 512) / 256
+    filter, times = Filter(256, DecodeSettings(bands=())), np.arange(-512, 512) / 256
     voltage = filter(norm.pdf(times, 0.3, 0.04)[None] + 1e3, 512).values[0, 0]
     assert abs(voltage[filter.times < 0]).max() < 0.002 * voltage.max()
     assert filter.times[voltage.argmax()] == pytest.approx(0.3, abs=0.03)
@@ -220,7 +220,7 @@ def test_bad_channels_and_artefacts_are_found_and_the_average_takes_out_what_is_
     samples[:, 0], samples[:, 1] = 5, 40 * samples[:, 1]
     samples[3, 5, 500] = np.nan
     samples[4, :, 450:480] += 30 * rng.normal(size=(24, 1))
-    settings = replace(QUICK, bad=("3",))
+    settings = QUICK.changed(bad=("3",))
     electrodes = read_montage([{}] * 24, "", settings).electrodes
 
     def features(samples):

@@ -13,7 +13,7 @@ from studies.patients import Cohort, Shift
 from howsure.analysis.neural import DecodeSettings, decode
 from howsure.analysis.neural.decoding import Design
 from howsure.analysis.neural.effects import confidence_effects
-from howsure.analysis.neural.live import Curves, Panel
+from howsure.analysis.neural.panel import Curves, Panel
 from howsure.analysis.neural.pooling import pooled_evidence
 from howsure.analysis.verdicts.neural_rule import group_tests, neural_rule
 

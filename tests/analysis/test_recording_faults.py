@@ -32,7 +32,7 @@ CODES = np.array([31, 47])[KINDS]
 ANSWERS = np.where(np.random.default_rng(2).random(N_TRIALS) < 0.7, CODES, 78 - CODES)
 NAMES = ["Fz", "Pz", "PO7", "PO8"]
 START = 5000.0  # of the recorder's clock
-VOLTAGE = DecodeSettings((), (-0.1, 0.5), permutations=0)
+VOLTAGE = DecodeSettings(bands=(), window=(-0.1, 0.5), permutations=0)
 
 
 def brain(onsets=ONSETS, duration=DURATION, rate=RATE, seed=0):
@@ -206,7 +206,7 @@ MARKER_STREAMS = {
 @pytest.mark.parametrize("case", MARKER_STREAMS)
 def test_each_showing_counts_once_wherever_its_markers_are(case, tmp_path):
     path = write_xdf(tmp_path / "a.xdf", amplifier(), *MARKER_STREAMS[case])
-    [recording] = read_recordings([path], (), DecodeSettings((), (-0.1, 0.5), events=("31", "47")))
+    [recording] = read_recordings([path], (), DecodeSettings(bands=(), window=(-0.1, 0.5), events=("31", "47")))
     assert_right(recording)
     if case != "two copies that overlap":  # neither has enough of the sequence
         assert_right(read(path, write_table(tmp_path / "table.csv")))
@@ -685,7 +685,9 @@ def test_a_live_stream_with_faults_gives_the_trials_and_the_channels_of_a_file(w
     signal = lsl.pylsl.StreamOutlet(info)
     events = lsl.pylsl.StreamOutlet(lsl.pylsl.StreamInfo("codes", "Markers", 2, 0, "string", "codes"))
     panels = []
-    decoder = LiveDecoder("faulty", DecodeSettings((), (-0.1, 0.5), events=("31", "47")), panels.append, "codes")
+    decoder = LiveDecoder(
+        "faulty", DecodeSettings(bands=(), window=(-0.1, 0.5), events=("31", "47")), panels.append, "codes"
+    )
     decoder.connect(30)
 
     start = lsl.pylsl.local_clock() - DURATION

@@ -17,7 +17,7 @@ from howsure.analysis.neural.simulation import write_patients
 from howsure.trials import InputError
 
 mne.set_log_level("error")
-VOLTAGE = DecodeSettings((), permutations=0)
+VOLTAGE = DecodeSettings(bands=(), permutations=0)
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +156,7 @@ def test_each_of_the_formats_examples_is_read_or_refused_with_its_cause(xdf_exam
     for name, cause in (causes | {"clock_resets": "(?s)has the markers .*Blah.* --events"}).items():
         with pytest.raises(InputError, match=cause):
             next(read_recordings([xdf_examples / f"{name}.xdf"], (), VOLTAGE))
-    whole, settings = xdf_examples / "clock_resets.xdf", DecodeSettings((), events=("Test+Blah", "XXX+Marker"))
+    whole, settings = xdf_examples / "clock_resets.xdf", DecodeSettings(bands=(), events=("Test+Blah", "XXX+Marker"))
     (part := tmp_path / "cut.xdf").write_bytes(whole.read_bytes()[:400_001])
     [read_whole], [read_part] = (read_recordings([path], (), settings) for path in (whole, part))
     assert len(read_whole.trials) > 2 * len(read_part.trials) > 20
@@ -170,7 +170,7 @@ def test_each_of_the_formats_examples_is_read_or_refused_with_its_cause(xdf_exam
 def test_real_eeg_tells_faces_from_houses_after_their_onset_only(muse_runs, tmp_path):
     for n, raw in enumerate(muse_runs):
         raw.save(tmp_path / f"{n}_raw.fif")
-    settings = DecodeSettings((), (-0.1, 0.6), folds="recording", permutations=39, events=("2", "1"))
+    settings = DecodeSettings(bands=(), window=(-0.1, 0.6), folds="recording", permutations=39, events=("2", "1"))
     tables = decode(read_recordings([tmp_path], (), settings, "muse"), settings).tables
     [epoch], before = tables["epoch"].itertuples(), tables["decoding"].query("time < 0")
     assert (epoch.target, epoch.auc >= 0.66, 0.1 < epoch.onset < 0.25) == ("stimulus", True, True)

@@ -116,7 +116,7 @@ def test_real_eeg_replayed_gives_the_offline_result_and_the_page_its_alerts(hows
             page.wait_for_selector("text=The stream muse is lost", timeout=60_000)
     howsure.interrupt(monitor)
     assert "Decoding report" in howsure.finish(monitor)
-    settings = DecodeSettings((), (-0.1, 0.6), events=("2", "1"))
+    settings = DecodeSettings(bands=(), window=(-0.1, 0.6), events=("2", "1"))
     offline, live = (
         decode(read_recordings([path], (), settings), settings),
         pd.read_csv(tmp_path / "live" / "decoding.csv"),
