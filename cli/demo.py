@@ -2,71 +2,63 @@
 
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
-from itertools import count, islice
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import TaskName
-
-SEED = 1
-TRIALS_IN_WINDOW = 4
-PACE = 0.01
+PACE = 0.01  # seconds for each trial, once the window has closed
 
 
 def demo(
-    task: Annotated[TaskName, Option(help="The task to show.")] = TaskName.digits,
-    out: Annotated[Path, Option(metavar="DIR", help="Folder for the session and the report.")] = Path("demo"),
-    eeg: Annotated[bool, Option("--eeg", help="With faces: a simulated patient's ECoG, decoded live.")] = False,
+    task: Annotated[str, Option(metavar="NAME", help="Show this task, such as digits or faces.")] = "digits",
+    out: Annotated[Path, Option(metavar="DIR", help="Put the session and the report in this folder.")] = Path("demo"),
+    eeg: Annotated[
+        bool, Option("--eeg", help="With faces, also simulate a patient's ECoG, and decode it live.")
+    ] = False,
 ) -> None:
     """Run a simulated participant, with a live fit and a report."""
     from ..analysis import Settings
     from ..analysis.report.output import prepare_folder
     from ..analysis.rtnet.fitting import Fitter
-    from ..core.errors import InputError
-    from ..experiment import Booking, Runner, Stopped, new_plan
-    from ..stimuli import DRAWN
-    from ..trials import FaceProtocol, Journal, journal_path, load_protocol, load_rig, lsl, streams
-    from .sessions import simulated_answers, with_observer
+    from ..experiment import Runner
+    from ..experiment.demonstration import demo_plan, show_first_trials, try_window, unused_journal
+    from ..trials import FACE_HOUSE, PROTOCOLS, Journal, load_protocol, load_rig, lsl
+    from .sessions import StandIns, with_observer
 
-    protocol, rig = load_protocol(task), load_rig()
-    if isinstance(protocol, FaceProtocol):
-        protocol = protocol.with_images(DRAWN)
+    protocol = load_protocol(PROTOCOLS.name_of(task))
+    rig = load_rig()
     prepare_folder(out)
-    paths = (journal_path(out / "data", f"demo-{n}", task) for n in count(1))
-    path = next(path for path in paths if not path.exists())
     lsl.configure(rig.lsl)
     with ExitStack() as stack:
-        journal = stack.enter_context(Journal(path))
-        what = "the digit task" if task == TaskName.digits else "the face/house task, with drawings for photographs"
-        print(f"A simulated observer does {what}. Its journal is {path}.")
-        plan, observer = with_observer(
-            new_plan(journal, protocol, Booking(path.parent.name, seed=SEED, group=1)), None, eeg
-        )
-        runner, header = Runner(journal, plan), plan.header
-        if task == TaskName.digits:
-            Fitter(header.images, header.practice_images, Settings())  # so that the monitor has a fit from its start
+        journal = stack.enter_context(Journal(unused_journal(out / "data", protocol.task)))
+        plan, observer = with_observer(demo_plan(journal, protocol), None, eeg)
+        runner = Runner(journal, plan)
+        if protocol.facts.shows_mnist:
+            # This fills the cache, so that the monitor has a fit from its start.
+            Fitter(plan.header.images, plan.header.practice_images, Settings())
         screen = stack.enter_context(ExitStack())
-        try:
-            from ..experiment.window import Window
-
-            window = screen.enter_context(Window(plan.task, rig))
-        except InputError as error:
-            window = None
-            print(f"{str(error).partition('. ')[0]}. The demo goes on without a window.")
-        command = ["live", "--out", str(out), "--session", header.session, "--log-every", "60", "--exit-at-end"]
-        command.append("--replace-simulated")  # an earlier demo's result
-        command += ["--eeg", streams.SIMULATED_EEG] * eeg
-        monitor = stack.enter_context(subprocess.Popen([sys.executable, "-P", "-m", "howsure.cli", *command]))
+        window = try_window(screen, plan.task, rig)
+        monitor = stack.enter_context(subprocess.Popen(_monitor_command(out, plan.header.session, eeg)))
         stack.callback(monitor.wait)  # after Ctrl+C too, as it then writes what it has
-        answers = simulated_answers(stack, plan, observer, eeg)
+        stand_ins = StandIns(stack, plan, observer, eeg)
         stack.enter_context(runner)
         if window:
-            with screen, suppress(Stopped):
-                list(islice(runner.run(window, answers(None)[1]), TRIALS_IN_WINDOW))
-        list(runner.run(*answers(PACE)))
-    if task == TaskName.faces and not eeg:
+            with screen:
+                show_first_trials(runner, window, stand_ins.responder(None))
+        list(runner.run(stand_ins.display, stand_ins.responder(PACE)))
+    if protocol.facts.choices == FACE_HOUSE and not eeg:
         print("With --eeg, the demo also simulates a patient's ECoG, and decodes it live.")
     raise Exit(monitor.returncode)
+
+
+def _monitor_command(out: Path, session: str, eeg: bool) -> list[str]:
+    """The `howsure live` that follows the demo's session."""
+    from ..trials.streams import SIMULATED_EEG
+
+    options = ["--out", str(out), "--session", session, "--log-every", "60", "--exit-at-end"]
+    options.append("--replace-simulated")  # an earlier demo's result
+    if eeg:
+        options += ["--eeg", SIMULATED_EEG]
+    return [sys.executable, "-P", "-m", "howsure.cli", "live", *options]

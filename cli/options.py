@@ -1,18 +1,11 @@
 """The options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import BadParameter, Option
 
-
-class TaskName(StrEnum):
-    digits = "digits"
-    faces = "faces"
-
-
-OneTask = Annotated[TaskName | None, Option(help="Take only the sessions of this task.")]
+OneTask = Annotated[str | None, Option(metavar="NAME", help="Take only the sessions of this task, such as faces.")]
 DataFolder = Annotated[Path, Option(metavar="DIR", help="Keep the journals in this folder.")]
 RigFile = Annotated[
     Path | None,

@@ -1,95 +1,58 @@
-"""Wiring that `run` and `demo` share."""
+"""Joins a session to its simulated observer, for `run` and `demo`. Only a command may import both sides."""
 
-from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
-from tqdm import tqdm
-
 from ..core.errors import InputError
-from ..experiment import Booking, FastForward, NoPictures, NoWindow, Plan, Runner, Script, new_plan, resumed_plan
-from ..experiment.responders import Observer
-from ..stimuli import DRAWN
-from ..trials import FaceProtocol, Journal, Levels, Pause, Protocol, Record
+from ..experiment import FastForward, NoWindow, Script, SessionPlan
+from ..experiment.simulated import SimulatedObserver, TaskObserver, as_simulated, earlier_strategy
+from ..trials import FACE_HOUSE
 
-WAITING_FOR_RECORDER = (
-    "Waiting for a recorder, as the rig file requires. "
-    "In LabRecorder press Update, tick howsure-markers and howsure-trials, and press Start."
-)
+SIGNAL_AFTER_OFFSET = 0.3  # seconds by which a simulated patient's signal lags, beyond the stimulus's duration
 
 
-def open_plan(journal: Journal, protocol: Protocol, booking: Booking, resume: bool, built_in: bool) -> Plan:
-    """Under a `built_in` task's name, a session resumes with whatever protocol it stored."""
-    if resume and journal.earlier:
-        return resumed_plan(journal, journal.earlier.header, None if built_in else protocol, booking)
-    if resume and not journal.existed:
-        raise InputError(
-            f"There is no session to resume at {journal.path}. Check the ID, --data and --visit, or leave out --resume."
-        )
-    try:
-        return new_plan(journal, protocol, booking)
-    except NoPictures:
-        if not (booking.simulated and built_in and isinstance(protocol, FaceProtocol)):
-            raise
-        print("The photographs cannot be had, so this simulation uses drawings. A person's session would be refused.")
-        return new_plan(journal, protocol.with_images(DRAWN), booking)
-
-
-def with_observer(plan: Plan, strategy: str | None, eeg: bool = False) -> tuple[Plan, Observer]:
-    """A simulated observer for the plan, and the plan marked as simulated."""
-    header, n_ratings = plan.header, plan.task.protocol.n_ratings
-    earlier = header.observer["strategy"] if header.observer else None
-    if eeg and plan.task.protocol.task != "faces":
+def with_observer(plan: SessionPlan, strategy: str | None, eeg: bool = False) -> tuple[SessionPlan, SimulatedObserver]:
+    """The plan marked as simulated, and its observer: a patient with `eeg`, and otherwise the task's."""
+    header = plan.header
+    if eeg and header.settings.facts.choices != FACE_HOUSE:
         raise InputError("--eeg is for the face/house task. Leave it out.")
-    if earlier and plan.task.protocol.task == "faces" and eeg != ("rule" in (header.observer or {})):
+    if header.observer and eeg != ("rule" in header.observer):  # only a patient has a rule
         raise InputError(f"The session began {'without' if eeg else 'with'} --eeg. Go on in the same way.")
     if eeg:
         from ..analysis.neural.simulation import Patient
 
-        observer = Patient((strategy or earlier or Patient.rule).lower(), header.seed, n_ratings)
-    elif plan.task.protocol.task == "faces":
-        from ..analysis.observers.faces import FaceObserver
-
+        rule = strategy or earlier_strategy(plan) or Patient.rule
+        observer = Patient(rule.lower(), header.seed, header.settings.n_ratings)
+    elif plan.task.simulates_answers:
         if strategy:
-            raise InputError("--strategy is for the digit task, or for a patient with --eeg. Leave it out.")
-        observer = FaceObserver(header.seed, n_ratings)
+            raise InputError("This task simulates its own answers, with no choice of strategy. Leave out --strategy.")
+        observer = TaskObserver(plan.task, header.seed)
     else:
-        from ..analysis.inputs.settings import strategy_named
-        from ..analysis.observers.digits import DigitObserver
-        from ..analysis.observers.traits import Traits
+        from ..analysis.observers import built_in_observer
 
-        traits = Traits(strategy_named(strategy or earlier or Traits.strategy))
-        observer = DigitObserver(traits.rating(n_ratings), plan.trials, header.seed)
-    if earlier not in (None, now := observer.truth["strategy"]):
-        raise InputError(
-            f"The session began with a simulated {earlier} observer, and cannot go on with a simulated {now} observer. "
-            "Leave out --strategy."
-        )
-    return replace(plan, header=header.model_copy(update={"observer": header.observer or observer.truth})), observer
+        observer = built_in_observer(header, plan.trials, strategy)
+    return as_simulated(plan, observer), observer
 
 
-def simulated_answers(
-    stack: ExitStack, plan: Plan, observer: Any, eeg: bool
-) -> Callable[[float | None], tuple[NoWindow, Script]]:
-    """For a pace, what stands in for the window and for the person. With `eeg`, a patient's signal is streamed."""
-    if not eeg:
-        return lambda pace: (NoWindow(), Script(observer, pace))
-    from ..analysis.neural.amplifier import Amplifier
+class StandIns:
+    """What takes the place of the window and of the person in a simulation.
 
-    timeline, lag = FastForward(), plan.task.protocol.timing.stimulus + 0.3
-    amplifier = stack.enter_context(Amplifier(observer, plan.header.session, timeline.now, lag))
-    return lambda pace: (timeline, Script(observer, pace, timeline, amplifier.show))
+    With `eeg`, the observer is a patient, whose signal is streamed until the stack closes.
+    """
 
+    def __init__(self, stack: ExitStack, plan: SessionPlan, observer: Any, eeg: bool) -> None:
+        self._observer = observer
+        self._timeline = None
+        self._on_stimulus = None
+        if eeg:
+            from ..analysis.neural.amplifier import Amplifier
 
-def with_progress(runner: Runner, records: Iterable[Record]) -> None:
-    total = runner.n_done + runner.n_remaining
-    with tqdm(total=total, initial=runner.n_done, unit=" trials", disable=None, leave=False) as bar:
-        for record in records:
-            bar.total = runner.n_done + runner.n_remaining
-            bar.update(runner.n_done - bar.n)
-            if isinstance(record, Levels):
-                levels = ", ".join(f"{name} {level:g}" for name, level in record.estimate.levels.items())
-                bar.write(runner.problem or f"Thresholding {record.status}: {levels}.")
-            elif isinstance(record, Pause):
-                bar.write(WAITING_FOR_RECORDER)
+            self._timeline = FastForward()
+            lag = plan.task.protocol.timing.stimulus + SIGNAL_AFTER_OFFSET
+            amplifier = stack.enter_context(Amplifier(observer, plan.header.session, self._timeline.now, lag))
+            self._on_stimulus = amplifier.show
+        self.display = self._timeline or NoWindow()
+
+    def responder(self, pace: float | None) -> Script:
+        """The observer at the keys. Each trial takes `pace` seconds, or with None its real time."""
+        return Script(self._observer, pace, self._timeline, self._on_stimulus)

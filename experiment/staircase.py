@@ -23,7 +23,7 @@ class Staircase:
         from questplus import QuestPlus  # PsychoPy's QUEST+; slow to import
 
         self._settings, self._name = protocol.thresholding, protocol.level_name
-        self._sign = -1 if self._name == "noise" else 1  # for QUEST+, higher must mean easier
+        self._sign = 1 if protocol.facts.higher_is_easier else -1  # for QUEST+, higher must mean easier
         hardest, easiest = sorted(self._intensity(level) for level in (self._settings.lowest, self._settings.highest))
         self._intensities = np.linspace(hardest, easiest, round((easiest - hardest) / LEVEL_STEP) + 1)
         thresholds = np.arange(hardest - THRESHOLD_MARGIN, easiest + THRESHOLD_MARGIN, THRESHOLD_STEP)

@@ -1,108 +1,151 @@
-"""What differs between the two tasks: the pictures, the keys and what the texts say of them."""
+"""The task plug-in: a subclass of `Task` and one call of `register_task`. docs/examples/my_task.py is one."""
 
+import random
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..stimuli import ImageSet, noisy_digit
-from ..trials import DigitProtocol, FaceProtocol, Group, PlannedTrial, Protocol
-from .schedule import plan_digits, plan_faces, spare_digits, thresholding_trials
-
-_GAP = " " * 6
+from ..core.plugins import Registry
+from ..stimuli import ImageSet
+from ..trials import Group, PlannedTrial, Protocol, ProtocolInTurn
+from ..trials.protocol import register_protocol
+from .schedule import Images, plan_blocks, thresholding_trials
 
 
 class Meaning(NamedTuple):
-    """What a key says."""
+    """What a key says. Choices and ratings count from 1."""
 
     response: int | None = None
     confidence: int | None = None
 
 
-class Task(ABC):
-    """A protocol as one participant gets it."""
+class KeyMap(NamedTuple):
+    """A participant's keys.
 
-    protocol: Protocol
-    choice_keys: dict[str, Meaning]
-    confidence_keys: dict[str, Meaning]  # none where the choice key gives the rating too
-    _words: dict[str, str]  # for the placeholders in texts
+    Attributes:
+        choice: The meaning of each key that answers the first prompt.
+        confidence: The same for the second prompt. It is empty where the first key gives the rating too.
+        words: What each placeholder in the protocol's texts stands for, such as {"first": "1"}.
+    """
+
+    choice: dict[str, Meaning]
+    confidence: dict[str, Meaning]
+    words: dict[str, str]
+
+
+class SimulatedAnswer(NamedTuple):
+    """What a simulated observer does on one trial. Choices and ratings count from 1, and times are in seconds."""
+
+    response: int
+    rt: float
+    confidence: int
+    confidence_rt: float
+
+
+class Task(ABC):
+    """A protocol as one participant gets it.
+
+    A subclass names its `protocol_type` and draws its `pixels`. The other methods have defaults to override.
+
+    Args:
+        protocol: An instance of `protocol_type`.
+        group: The participant's cell of the counterbalanced design.
+        images: What `prepare_images` gave when the session began.
+
+    Attributes:
+        protocol_type: The task's settings, their template, and what thresholding varies and in which direction.
+        coarse_side: The side of a picture whose pixels are to show as sharp squares. None smooths the picture.
+    """
+
+    protocol_type: ClassVar[type[Protocol]]
+    coarse_side: ClassVar[int | None] = None
+
+    def __init__(self, protocol: Protocol, group: Group, images: ImageSet | None = None) -> None:
+        self.protocol = protocol
+        self.group = group
+        self.images = images
+        keys = self.key_map()
+        self.choice_keys = keys.choice
+        self.confidence_keys = keys.confidence
+        self._words = keys.words
+
+    @abstractmethod
+    def pixels(self, trial: PlannedTrial) -> np.ndarray:
+        """The trial's picture: luminance as uint8 [row, column], square, with row 0 at the top and 128 as the screen.
+
+        Take all randomness from `trial.noise_seed`, so that the picture can be rebuilt from the journal.
+        """
+
+    @classmethod
+    def prepare_images(cls, protocol: Protocol) -> ImageSet | None:
+        """Pictures of which a session must keep its own copy, if there are any. OSError if they cannot be had."""
+        return None
+
+    def image_numbers(self) -> Images:
+        """The numbers of each stimulus's pictures. By default each has one, with the stimulus's own number."""
+        return {stimulus: [stimulus] for stimulus in range(1, self.protocol.n_choices + 1)}
+
+    def plan(self, seed: int) -> list[PlannedTrial]:
+        """Practice and then the main blocks, at the protocol's levels. A seed must always give the same trials."""
+        return plan_blocks(self.protocol, self.image_numbers(), seed, self.group.first_instruction)
+
+    def thresholding(self, seed: int) -> Iterator[PlannedTrial]:
+        """An endless supply of trials, to which the staircase gives their levels."""
+        return thresholding_trials(self.protocol, self.image_numbers(), seed)
+
+    def key_map(self) -> KeyMap:
+        """By default a key gives the choice and then another the rating, whose order may be counterbalanced."""
+        if not isinstance(self.protocol, ProtocolInTurn):
+            raise NotImplementedError(f"{type(self).__name__} needs a key_map, as its protocol is no ProtocolInTurn")
+        choices = self.protocol.keys.choice
+        ratings = self.protocol.keys.confidence
+        if self.group.keys_reversed:
+            ratings = ratings[::-1]
+        ends = {"first": choices[0], "last": choices[-1], "lowest": ratings[0], "highest": ratings[-1]}
+        return KeyMap(
+            choice={key: Meaning(response=number) for number, key in enumerate(choices, 1)},
+            confidence={key: Meaning(confidence=number) for number, key in enumerate(ratings, 1)},
+            words={name: key.upper() for name, key in ends.items()},
+        )
+
+    def simulated_answer(self, trial: PlannedTrial, rng: random.Random) -> SimulatedAnswer:
+        """How the task's simulated observer answers a trial. Take all randomness from `rng`."""
+        raise NotImplementedError
+
+    @property
+    def simulates_answers(self) -> bool:
+        return type(self).simulated_answer is not Task.simulated_answer
+
+    def stimulus_name(self, stimulus: int) -> str:
+        """What the participant's texts call a stimulus."""
+        return self.protocol.facts.choices[stimulus - 1]
 
     def text(self, name: str, **words: object) -> str:
-        known = self._words | {key: str(word) for key, word in words.items()}
-        return _fill(getattr(self.protocol.text, name), known)
+        """One of the protocol's texts, with the keys and these words in its placeholders."""
+        known = self._words | {placeholder: str(word) for placeholder, word in words.items()}
+        return fill(getattr(self.protocol.text, name), known)
 
     def feedback(self, stimulus: int, correct: bool) -> str:
-        return self.text("correct" if correct else "wrong", digit=stimulus, category=self._name(stimulus))
-
-    def _name(self, stimulus: int) -> str:
-        return str(stimulus)
+        """The text that follows an answer to this stimulus."""
+        return self.text("correct" if correct else "wrong", digit=stimulus, category=self.stimulus_name(stimulus))
 
     def at_level(self, trial: PlannedTrial, difficulty: str, level: float) -> PlannedTrial:
-        field = "noise_level" if trial.contrast is None else "contrast"
-        return trial.model_copy(update={"difficulty": difficulty, field: level})
-
-    @abstractmethod
-    def plan(self, seed: int) -> list[PlannedTrial]: ...
-
-    @abstractmethod
-    def thresholding(self, seed: int) -> Iterator[PlannedTrial]: ...
-
-    @abstractmethod
-    def pixels(self, trial: PlannedTrial) -> np.ndarray: ...
+        """The same trial at another difficulty and level."""
+        return trial.model_copy(update={"difficulty": difficulty, **self.protocol.trial_fields(level)})
 
 
-class DigitTask(Task):
-    def __init__(self, protocol: DigitProtocol, group: Group) -> None:
-        self.protocol = self._protocol = protocol
-        self._group, choices = group, protocol.keys.choice
-        ratings = protocol.keys.confidence[:: -1 if group.keys_reversed else 1]
-        self.choice_keys = {key: Meaning(response=n) for n, key in enumerate(choices, 1)}
-        self.confidence_keys = {key: Meaning(confidence=n) for n, key in enumerate(ratings, 1)}
-        ends = {"first": choices[0], "last": choices[-1], "lowest": ratings[0], "highest": ratings[-1]}
-        self._words = {name: key.upper() for name, key in ends.items()}
-
-    def plan(self, seed: int) -> list[PlannedTrial]:
-        return plan_digits(self._protocol, seed, self._group.first_instruction)
-
-    def thresholding(self, seed: int) -> Iterator[PlannedTrial]:
-        return thresholding_trials(self._protocol, spare_digits(self._protocol), seed)
-
-    def pixels(self, trial: PlannedTrial) -> np.ndarray:
-        return noisy_digit(trial.image, trial.noise_level, trial.noise_seed)
+TASKS = Registry[type[Task]]("task")
 
 
-class FaceTask(Task):
-    def __init__(self, protocol: FaceProtocol, group: Group, images: ImageSet) -> None:
-        self.protocol = self._protocol = protocol
-        self._group, self._images = group, images
-        self._numbers = {category: (np.flatnonzero(images.categories == category) + 1).tolist() for category in (1, 2)}
-        ratings, text = range(1, protocol.n_ratings + 1), protocol.text
-        answers = [(1, rating) for rating in reversed(ratings)] + [(2, rating) for rating in ratings]
-        keys = dict(zip(protocol.keys.answer, answers[:: -1 if group.keys_reversed else 1], strict=True))
-        self.choice_keys, self.confidence_keys = {key: Meaning(*answer) for key, answer in keys.items()}, {}
-        legend = [
-            _fill(text.key, {"key": key.upper(), "category": self._name(category), "rating": text.ratings[rating - 1]})
-            for key, (category, rating) in keys.items()
-        ]
-        # A line may break only between the two categories.
-        halves = (_GAP.join(half) for half in (legend[: len(ratings)], legend[len(ratings) :]))
-        self._words = {"keys": _GAP.join(half.replace(" ", "\N{NO-BREAK SPACE}") for half in halves)}
-
-    def _name(self, stimulus: int) -> str:
-        return (self._protocol.text.face, self._protocol.text.house)[stimulus - 1]
-
-    def plan(self, seed: int) -> list[PlannedTrial]:
-        return plan_faces(self._protocol, self._numbers, seed, self._group.first_instruction)
-
-    def thresholding(self, seed: int) -> Iterator[PlannedTrial]:
-        return thresholding_trials(self._protocol, self._numbers, seed)
-
-    def pixels(self, trial: PlannedTrial) -> np.ndarray:
-        return self._images.noisy(trial.image, trial.level, trial.noise_level, trial.noise_seed)
+def register_task(name: str, task_type: type[Task]) -> None:
+    """Add a task, which `run`, `check`, `template`, `demo` and `plan` then take by this name."""
+    register_protocol(name, task_type.protocol_type)
+    TASKS.add(name, task_type)
 
 
-def _fill(text: str, words: dict[str, str]) -> str:
-    """Unlike str.format, this leaves every other brace as it is."""
+def fill(text: str, words: dict[str, str]) -> str:
+    """Put words in a text's {placeholders}. Unlike str.format, this leaves every other brace as it is."""
     return re.sub(r"\{(\w+)\}", lambda placeholder: words.get(placeholder[1], placeholder[0]), text)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.errors import InputError
-from ..trials import DigitProtocol, Rig
+from ..trials import Rig
 from ..trials.lsl import clock
 from .desktop import Desktop, undisturbed
 from .display import KeyPress, Picture
@@ -16,7 +16,6 @@ from .lettering import draw_text, find_font
 from .tasks import Task
 from .toolkit import NO_WINDOW, ShapeStim, pyglet, visual
 
-DIGIT_SIDE = 28
 MID_GREY = 128
 
 
@@ -79,11 +78,11 @@ class Window:
         # On a Retina display the window has more pixels than the system says that the screen has.
         self._width = int(self._window.size[0])
         self._height = int(self._window.size[1])
-        digits = isinstance(task.protocol, DigitProtocol)
+        smooth = task.coarse_side is None
         # A whole number of screen pixels for each image pixel keeps all the noise squares equal.
-        step = DIGIT_SIDE if digits else 2
+        step = task.coarse_side or 2
         self._side = step * max(1, round(self._wanted_side() / step))
-        self._stimulus = visual.ImageStim(self._window, size=self._side / self._height, interpolate=not digits)
+        self._stimulus = visual.ImageStim(self._window, size=self._side / self._height, interpolate=smooth)
         cross = self._shape("cross", self._pixels(self._sizes.fixation_size), "white")
         self._scenes: dict[Picture | str, list[Any]] = {
             Picture.FIXATION: [cross, *self._patch("black")],
@@ -91,7 +90,7 @@ class Window:
         }
         self._dark = self._patch("black")
         self._page = lru_cache(16)(self._text)
-        prompts = ["choice", "confidence"] if digits else ["choice"]
+        prompts = ["choice", "confidence"] if task.confidence_keys else ["choice"]
         for name in prompts:
             self._scenes[task.text(name)] = self._text(task.text(name), below=True)
         for scene in self._scenes:

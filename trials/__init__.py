@@ -5,18 +5,24 @@ load those.
 """
 
 from ..core.errors import InputError
+from .digits import DigitProtocol
+from .faces import FACE_HOUSE, FaceProtocol
+from .facts import TaskFacts
 from .journal import Journal, images_path, journal_path, read_journal
-from .protocol import TASKS, DigitProtocol, FaceProtocol, Protocol, load_protocol
+from .protocol import PROTOCOLS, Protocol, ProtocolInTurn, built_in_facts, load_protocol
 from .records import End, Estimate, Group, Header, Levels, Pause, PlannedTrial, Record, ReusedLevels, Start, Trial
 from .rig import Rig, load_rig
-from .sections import DIFFICULTIES, INSTRUCTIONS, N_DIGITS
+from .sections import DIFFICULTIES, INSTRUCTIONS, N_DIGITS, BlockDesign, LevelPair
 from .session import Session
+from .settings import Section
 
 __all__ = [
     "DIFFICULTIES",
+    "FACE_HOUSE",
     "INSTRUCTIONS",
     "N_DIGITS",
-    "TASKS",
+    "PROTOCOLS",
+    "BlockDesign",
     "DigitProtocol",
     "End",
     "Estimate",
@@ -25,16 +31,21 @@ __all__ = [
     "Header",
     "InputError",
     "Journal",
+    "LevelPair",
     "Levels",
     "Pause",
     "PlannedTrial",
     "Protocol",
+    "ProtocolInTurn",
     "Record",
     "ReusedLevels",
     "Rig",
+    "Section",
     "Session",
     "Start",
+    "TaskFacts",
     "Trial",
+    "built_in_facts",
     "images_path",
     "journal_path",
     "load_protocol",

@@ -13,7 +13,9 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.replacing import filling
 from ..core.writing import write_to_disk
-from .export import TASK_DESCRIPTIONS, all_trials, as_text
+from .export import all_trials, as_text, facts_by_task
+from .facts import TaskFacts
+from .protocol import BUILT_IN_TASKS
 from .records import PHASES
 from .sections import DIFFICULTIES, INSTRUCTIONS
 from .session import Session
@@ -30,7 +32,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "block": {"Description": "From 1 in the main phase, and 0 before it"},
     "instruction": {"Description": "What the block stressed", "Levels": {name: name for name in INSTRUCTIONS}},
     "difficulty": {"Description": "Which of the two levels", "Levels": {name: name for name in DIFFICULTIES}},
-    "stimulus": {"Description": "The digit, or 1 for a face and 2 for a house"},
+    "stimulus": {"Description": "The number of what was shown, from 1, which trial_type names"},
     "response": {"Description": "The choice, coded as the stimulus is"},
     "correct": {"Description": "Whether the choice was right", "Levels": {"0": "wrong", "1": "right"}},
     "confidence": {"Description": "From 1 (lowest) to n_ratings (highest)"},
@@ -70,7 +72,8 @@ def _data_set(sessions: Sequence[Session]) -> dict[str, str]:
     several_visits = trials["visit"].max() > 1
     made_by = {"Name": "howsure", "Version": metadata.version("howsure")}
     name = "SIMULATED perceptual confidence data" if simulated else "Perceptual confidence"
-    tasks = {task: TASK_DESCRIPTIONS[task] for task in sorted(trials["task"].unique())}
+    facts = facts_by_task(sessions)
+    tasks = {task: facts[task].description for task in sorted(trials["task"].unique())}
     people = pd.DataFrame({"participant_id": list(labels.values()), "original_id": list(labels)})
     files = {
         "dataset_description.json": _json(
@@ -80,42 +83,54 @@ def _data_set(sessions: Sequence[Session]) -> dict[str, str]:
         "participants.tsv": _tsv(people),
         "participants.json": _json(original_id={"Description": "The ID that was given to howsure"}),
     }
-    columns = {name: about for name, about in _COLUMNS.items() if name != "protocol" or name in trials}
+    columns = {task: _columns(task, facts[task], "protocol" in trials) for task in tasks}
     for task, text in tasks.items():
-        files[f"task-{task}_events.json"] = _json(TaskName=task, TaskDescription=text, **columns)
+        files[f"task-{task}_events.json"] = _json(TaskName=task, TaskDescription=text, **columns[task])
     for _, run in trials.groupby(["session", "run"]):
         first = run.iloc[0]
         owner = [labels[first["participant"]]]
         if several_visits:
             owner.append(f"ses-{first['visit']}")
         stem = "_".join([*owner, f"task-{first['task']}", f"run-{max(first['run'], 1):02}"])
-        files["/".join([*owner, "beh", f"{stem}_events.tsv"])] = _tsv(_events(run))
+        events = _events(run, facts[first["task"]])[list(columns[first["task"]])]
+        files["/".join([*owner, "beh", f"{stem}_events.tsv"])] = _tsv(events)
     return files
 
 
+def _columns(task: str, facts: TaskFacts, protocols_differ: bool) -> dict[str, dict[str, Any]]:
+    """The description of each column in a task's events, in their order."""
+    columns = dict(_COLUMNS)
+    if not protocols_differ:
+        del columns["protocol"]
+    if task not in BUILT_IN_TASKS:  # whose levels are in contrast or noise_level
+        columns["level"] = {"Description": f"The {facts.level_name}, which sets the difficulty"}
+    return columns
+
+
 def _labels(participants: list[str]) -> dict[str, str]:
-    """BIDS allows only ASCII letters and digits."""
+    """Each participant's name in BIDS, such as sub-007. It allows only ASCII letters and digits."""
     labels: dict[str, str] = {}
     owners: dict[str, str] = {}
     for participant in participants:
         letters = re.findall(r"[^\W_]", unicodedata.normalize("NFKD", participant))
         label = "".join(letter if letter.isascii() else f"u{ord(letter):x}" for letter in letters)[:100] or "x"
-        if (other := owners.setdefault(label.casefold(), participant)) != participant:
+        other = owners.setdefault(label.casefold(), participant)
+        if other != participant:
             raise InputError(f"Participants {other} and {participant} would both be sub-{label}. Export them apart.")
         labels[participant] = f"sub-{label}"
     return labels
 
 
-def _events(run: pd.DataFrame) -> pd.DataFrame:
-    shown = {1: "face", 2: "house"} if run["task"].iloc[0] == "faces" else {n: f"digit_{n}" for n in range(1, 9)}
+def _events(run: pd.DataFrame, facts: TaskFacts) -> pd.DataFrame:
+    """One run's trials with the columns that BIDS adds, flags as 1 and 0, and times to the microsecond."""
+    shown = dict(enumerate(facts.trial_types or facts.choices, 1))
     events = run.assign(
         onset=run["stimulus_onset"] - run["fixation_onset"].iloc[0],
         trial_type=run["stimulus"].map(shown),
         response_time=run["rt"],
     )
-    names = [name for name in _COLUMNS if name in events]
     flags = ("correct", "after_gap", "lost_focus", "simulated")
-    return events[names].astype(dict.fromkeys(flags, int)).round(6)
+    return events.astype(dict.fromkeys(flags, int)).round(6)
 
 
 def _tsv(table: pd.DataFrame) -> str:

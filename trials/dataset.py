@@ -15,7 +15,8 @@ from ..core.errors import InputError
 from ..core.labels import code, key, relabel
 from ..core.settings import refuse_unknown
 from .extra_columns import with_extra_columns
-from .protocol import protocol_labels
+from .facts import TaskFacts
+from .protocol import built_in_facts, protocol_labels, shows_mnist
 from .records import Trial
 from .session_files import SessionFiles, read_sessions
 from .sources import describe_file, find_files, holds_sessions
@@ -28,10 +29,9 @@ from .tables.non_trials import left_out
 from .tables.saved_reading import reading_of
 
 TRIAL_COLUMNS = (
-    *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate")),
+    *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate", "own_level")),
     *("level", "duration", "correct"),
 )
-CHOICES = {"digits": DIGITS, "faces": ("face", "house")}
 READING_OPTIONS = (*vars(Reading()), "reading")  # the keywords of `read_dataset`
 
 Data = pd.DataFrame | Path | str | Iterable[Path | str]
@@ -53,6 +53,7 @@ class Dataset:
         whole: The same rows as `trials`, as text, with every column that their table has. It is empty for sessions.
         reading: The reading options, and under "dropped" the number of rows that were dropped for each reason.
         extra: The same rows, as text, of the tables' columns that have no role.
+        session_facts: What the sessions' journals say of their task. Ask `facts`, which covers tables too.
     """
 
     trials: pd.DataFrame
@@ -65,6 +66,12 @@ class Dataset:
     whole: pd.DataFrame = field(default_factory=pd.DataFrame)
     reading: dict[str, Any] = field(default_factory=dict)
     extra: pd.DataFrame = field(default_factory=pd.DataFrame)
+    session_facts: TaskFacts | None = None
+
+    @property
+    def facts(self) -> TaskFacts | None:
+        """What is known of the task, or None for a table that is of none of howsure's own."""
+        return self.session_facts or built_in_facts(self.task)
 
     def scale(self, labels: Mapping[str, str] | None = None) -> Scale:
         """The choices and ratings at the level with these labels, by column. Most datasets have one scale for all."""
@@ -125,6 +132,7 @@ def session_dataset(source: SessionFiles) -> Dataset:
         "session": header.session,
         "seed": header.seed,
         "observer": header.observer,
+        "shown": header.settings.facts.shown,
         "image_set": header.image_set,
         "levels": session.levels,
         "protocol": header.settings.model_dump(exclude={"text"}),
@@ -140,7 +148,8 @@ def session_dataset(source: SessionFiles) -> Dataset:
         images=set(header.images),
         practice_images=set(header.practice_images),
         task=header.settings.task,
-        scales={"": Scale(CHOICES[header.settings.task], header.settings.n_ratings)},
+        scales={"": Scale(header.settings.facts.choices, header.settings.n_ratings)},
+        session_facts=header.settings.facts,
     )
 
 
@@ -199,6 +208,7 @@ def read_dataset(
         whole=filled[0].whole.reset_index(drop=True) if len(filled) == 1 else pd.DataFrame(),
         reading=vars(reading) | parts[-1].reading,  # the last part is the tables, if there are any
         extra=pd.concat([part.extra.reindex(part.trials.index) for part in filled], ignore_index=True),
+        session_facts=filled[0].session_facts,
     )
 
 
@@ -305,7 +315,7 @@ def _table_dataset(paths: list[Path], reading: Reading) -> Dataset:
 
 def _dataset_of(table: Table, inputs: list[dict[str, Any]]) -> Dataset:
     images = set()
-    if table.task == "digits" and "image" in table.trials:
+    if shows_mnist(table.task) and "image" in table.trials:
         images = set(table.trials["image"].unique().tolist())
     return Dataset(
         trials=table.trials,
@@ -360,7 +370,8 @@ def _refuse_differences(parts: list[Dataset]) -> None:
         remedies = [Remedy(f"If the tables are of {task} too", task=task) for task in sorted(tasks - {OTHER})]
         raise Doubt("These files hold sessions, and tables that do not name their task.", *remedies)
     if len(tasks) > 1:
-        raise Doubt("These files hold both tasks.", *(Remedy(f"To read {task}", task=task) for task in sorted(tasks)))
+        remedies = [Remedy(f"To read {task}", task=task) for task in sorted(tasks)]
+        raise Doubt("These files hold more than one task.", *remedies)
 
     path_by_scale = {part.n_ratings: part.inputs[0]["path"] for part in parts}
     if len(path_by_scale) > 1:

@@ -3,34 +3,37 @@
 import codecs
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from ..core.advice import option
 from ..core.errors import InputError
 from ..core.labels import relabel
 from ..core.replacing import replace_files, settled
 from ..core.writing import write_file
 from .dataset import refuse_mixtures, trial_table
+from .facts import TaskFacts
 from .protocol import protocol_labels
 from .records import Start
 from .session import Session
 
 _FIRST = ["participant", "visit", "task", "phase", "trial", "stimulus", "response", "correct", "confidence", "rt"]
 _OPTIONAL = {b"protocol", b"Protocol", b"lost_focus"}  # columns that only some exports have
-TASK_DESCRIPTIONS = {
-    "digits": "A handwritten digit from 1 to 8 (MNIST) in pixel noise, an eight-way choice, then a confidence rating",
-    "faces": "A face (1) or a house (2) in noise. One key press gives the category and the confidence rating together",
-}
+_FORMULA = re.compile(r"^(?![+-]?[\d.]+$)([=+\-@\t\r])")  # how one starts, unless it is only a number
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A leading apostrophe stops a spreadsheet from running a user's label as a formula."""
-    labels = [name for name, kind in table.dtypes.items() if pd.api.types.is_string_dtype(kind)]
-    formula = re.compile(r"^(?![+-]?[\d.]+$)([=+\-@\t\r])")
-    table = table.assign(**{str(n): relabel(table[n].astype(str), partial(formula.sub, r"'\1")) for n in labels})
-    return table.rename(columns=partial(formula.sub, r"'\1"))
+    """The table with an apostrophe before each label or column name that a spreadsheet would run as a formula."""
+    escaped = {}
+    for name, kind in table.dtypes.items():
+        if pd.api.types.is_string_dtype(kind):
+            escaped[str(name)] = relabel(table[name].astype(str), _escaped)
+    return table.assign(**escaped).rename(columns=_escaped)
+
+
+def _escaped(label: str) -> str:
+    return _FORMULA.sub(r"'\1", label)
 
 
 def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
@@ -44,8 +47,12 @@ def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
 
 
 def session_table(session: Session) -> pd.DataFrame:
-    """Every trial of every phase. `run` counts the starts of the runner, within which clock times are comparable."""
-    header, trials = session.header, session.trials
+    """A row for each trial of every phase.
+
+    The column `run` counts the starts of the runner. Clock times are comparable only within one.
+    """
+    header = session.header
+    trials = session.trials
     starts = pd.Index([start.record for start in session.of_kind(Start)])
     table = trial_table(trials).assign(
         participant=header.participant,
@@ -62,7 +69,9 @@ def session_table(session: Session) -> pd.DataFrame:
 
 
 def all_trials(sessions: Sequence[Session]) -> pd.DataFrame:
-    if not (tables := [session_table(session) for session in sessions if session.trials]):
+    """The sessions' tables as one. Where the protocols of a task differ, a column `protocol` says in what."""
+    tables = [session_table(session) for session in sessions if session.trials]
+    if not tables:
         raise InputError("These sessions have no finished trial, so there is nothing to export. Check the path.")
     trials = pd.concat(tables, ignore_index=True)
     refuse_mixtures(trials)
@@ -74,6 +83,11 @@ def all_trials(sessions: Sequence[Session]) -> pd.DataFrame:
     if any(labels.values()):  # or a fit of the export would pool them
         trials["protocol"] = trials["session"].map(labels)
     return trials
+
+
+def facts_by_task(sessions: Sequence[Session]) -> dict[str, TaskFacts]:
+    """The facts of each task that these sessions are of, by its name."""
+    return {session.header.settings.task: session.header.settings.facts for session in sessions}
 
 
 def write_csv(sessions: Sequence[Session], out: Path) -> list[Path]:
@@ -89,7 +103,7 @@ def write_confdb(sessions: Sequence[Session], out: Path) -> list[Path]:
     """Write the main trials as data_NAME.csv, with the readme that the database asks for. Each task is a data set.
 
     Args:
-        sessions: Of one task or of both.
+        sessions: Of one task or of several.
         out: A folder, or for one task the CSV file.
 
     Returns:
@@ -97,21 +111,27 @@ def write_confdb(sessions: Sequence[Session], out: Path) -> list[Path]:
     """
     trials = all_trials(sessions).query("phase == 'main'")
     if trials.empty:
-        raise InputError("The Confidence Database takes the main trials, and there are none yet. Use --format csv.")
+        raise InputError(
+            f"The Confidence Database takes the main trials, and there are none yet. Use {option('format', 'csv')}."
+        )
     names_a_file = out.suffix.lower() == ".csv"
     if names_a_file and trials["task"].nunique() > 1:
-        raise InputError("These sessions hold both tasks. Give a folder to --out, or choose one with --task.")
+        raise InputError(
+            f"These sessions hold more than one task. Give a folder to {option('out')}, "
+            f"or choose one with {option('task')}."
+        )
     folder = out.parent if names_a_file else out
     if folder.exists():
         with settled(folder):  # a killed export must be put in order before its readme is looked for
             pass
+    facts = facts_by_task(sessions)
     files = {}
     for task, rows in trials.groupby("task"):
         name = out.name if names_a_file else f"data_{task}.csv"
-        files[name] = _csv(_confdb_table(str(task), rows))
+        files[name] = _csv(_confdb_table(facts[str(task)], rows))
         readme = f"readme_{Path(name).stem.removeprefix('data_')}.txt"
         if not (folder / readme).exists():  # or the lab has been filling it in
-            files[readme] = _readme(str(task), rows).encode()
+            files[readme] = _readme(facts[str(task)], rows).encode()
 
     def earlier_files() -> list[str]:
         for name, content in files.items():
@@ -122,11 +142,15 @@ def write_confdb(sessions: Sequence[Session], out: Path) -> list[Path]:
     return [folder / name for name in files]
 
 
-def _confdb_table(task: str, trials: pd.DataFrame) -> pd.DataFrame:
+def _confdb_table(facts: TaskFacts, trials: pd.DataFrame) -> pd.DataFrame:
     """One task's trials, with the database's columns."""
     names = {"participant": "Subj_idx", "stimulus": "Stimulus", "response": "Response", "confidence": "Confidence"}
-    names |= {"rt": "RT_dec", "confidence_rt": "RT_conf"} if task == "digits" else {"rt": "RT_decConf"}
-    names |= {"correct": "Accuracy", "level": "Noise_level" if task == "digits" else "Contrast"}
+    if facts.rates_separately:
+        names |= {"rt": "RT_dec", "confidence_rt": "RT_conf"}
+    else:
+        names["rt"] = "RT_decConf"
+    names["correct"] = "Accuracy"
+    names["level"] = facts.level_column or facts.level_name.capitalize()
     names |= {name: name.capitalize() for name in ("difficulty", "instruction", "visit", "block", "image")}
     names |= {"task": "Task", "n_ratings": "N_ratings", "simulated": "Simulated"}
     if "protocol" in trials:
@@ -134,13 +158,14 @@ def _confdb_table(task: str, trials: pd.DataFrame) -> pd.DataFrame:
     return trials[list(names)].rename(columns=names)
 
 
-def _readme(task: str, trials: pd.DataFrame) -> str:
+def _readme(facts: TaskFacts, trials: pd.DataFrame) -> str:
+    """The text that the database asks for beside a data set, with gaps for what only the lab knows."""
     scales = " or ".join(map(str, sorted(trials["n_ratings"].unique())))
     lines = {
         "Data": "SIMULATED. No person gave these responses" if trials["simulated"].any() else "Collected with howsure",
         "Contributors": "(fill in)",
         "Citation": "(fill in)",
-        "Stimulus and task": TASK_DESCRIPTIONS[task],
+        "Stimulus and task": facts.description,
         "Image set": ", ".join(trials["image_set"].unique()),
         "Confidence scale": f"1 (lowest) to {scales} (highest)",
         "Manipulations": "Difficulty (easy or difficult, mixed within blocks) and Instruction (by block)",
@@ -154,7 +179,7 @@ def _readme(task: str, trials: pd.DataFrame) -> str:
 
 
 def _csv(table: pd.DataFrame) -> bytes:
-    """With flags as 1 and 0."""
+    """A table as the content of a CSV file, with flags as 1 and 0."""
     flags = dict.fromkeys(table.select_dtypes(["bool", "boolean"]), "Int64")
     return csv_bytes(table.astype(flags))
 
@@ -167,9 +192,10 @@ def _refuse_other_file(path: Path, content: bytes) -> None:
             start = file.read(len(content.partition(b"\n")[0]) + 100)
         other = bool(start.strip()) and _fixed_columns(start) != _fixed_columns(content)
     if other:
-        raise InputError(f"{path} is not an earlier export, and would be replaced. Give another --out.")
+        raise InputError(f"{path} is not an earlier export, and would be replaced. Give another {option('out')}.")
 
 
 def _fixed_columns(content: bytes) -> list[bytes]:
+    """The names in a CSV file's first line that every export of its kind has."""
     header = content.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0].rstrip()
     return [name for name in header.split(b",") if name not in _OPTIONAL]

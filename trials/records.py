@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from ..core.errors import InputError
 from ..core.limits import MAX_MESSAGE_KB
-from .protocol import Protocol, parse_protocol
+from .protocol import Protocol, protocol_to_read
 from .sections import DIFFICULTIES, INSTRUCTIONS
 
 JOURNAL_VERSION = 3
@@ -20,6 +20,10 @@ def _both_difficulties(values: dict[str, float]) -> dict[str, float]:
     if set(values) != set(DIFFICULTIES):
         raise ValueError("each difficulty needs a value")
     return values
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 def _one_of(*names: str) -> Any:
@@ -82,8 +86,8 @@ class Header(_Record):
 
     @cached_property
     def settings(self) -> Protocol:
-        """The protocol, brought up to the present version."""
-        return parse_protocol(self.protocol, f"The protocol of session {self.session}")
+        """The protocol, brought up to the present version. Reading it needs no plug-in."""
+        return protocol_to_read(self.protocol, f"The protocol of session {self.session}")
 
     @property
     def conditions(self) -> dict[str, Any]:
@@ -111,13 +115,16 @@ class PlannedTrial(_Frozen):
     image: Image
     repeat: int  # 0 for an image's first showing
     contrast: float | None = None  # of a face or a house
+    own_level: float | None = Field(default=None, exclude_if=_is_none)  # of a plug-in task, in its own unit
     noise_level: float
     noise_seed: int
     fixation: float
 
     @property
     def level(self) -> float:
-        """What sets the difficulty."""
+        """The value of whatever sets the difficulty in this task."""
+        if self.own_level is not None:
+            return self.own_level
         return self.noise_level if self.contrast is None else self.contrast
 
 
@@ -126,6 +133,11 @@ class Estimate(_Frozen):
 
     levels: ByDifficulty
     sd: ByDifficulty
+
+    @property
+    def summary(self) -> str:
+        """The levels in words, such as "easy 0.1, difficult 0.07"."""
+        return ", ".join(f"{difficulty} {level:g}" for difficulty, level in self.levels.items())
 
     def __hash__(self) -> int:
         return hash(tuple(self.levels.values()))

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core.errors import InputError
-from .settings import Settings, read_toml, validate
+from .settings import Section, read_toml, validate
 
 USUAL_FILE = Path("rig.toml")
 
 
-class Monitor(Settings):
+class Monitor(Section):
     width_cm: float = Field(ge=5, le=1000)
     distance_cm: float = Field(ge=5, le=1000)
     refresh_hz: float = Field(ge=24, le=1000)
@@ -27,19 +27,19 @@ class Monitor(Settings):
         return 2 * math.degrees(math.atan(centimetres / 2 / self.distance_cm))
 
 
-class Network(Settings):
+class Network(Section):
     scope: Literal["machine", "link", "site"] = "machine"
     peers: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$")], ...] = ()
     require_recorder: bool = False
 
 
-class Photodiode(Settings):
+class Photodiode(Section):
     enabled: bool
     corner: Literal["top left", "top right", "bottom left", "bottom right"]
     size_px: int = Field(ge=4, le=1000)
 
 
-class Rig(Settings):
+class Rig(Section):
     version: Literal[1]
     monitor: Monitor
     lsl: Network

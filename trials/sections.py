@@ -1,22 +1,25 @@
-"""The sections of a protocol. The built-in TOML files explain each setting."""
+"""The sections that protocols share. The templates, such as common.toml, explain each setting."""
 
 import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .settings import Settings
+from .settings import Section
 
 N_DIGITS = 8
 MAX_RATINGS = 10
 DIFFICULTIES: tuple[str, ...] = ("easy", "difficult")
 INSTRUCTIONS: tuple[str, ...] = ("speed", "accuracy")
 
-PROCEED_KEY, PAUSE_KEY, STOP_KEY = "space", "p", "escape"
+PROCEED_KEY = "space"
+PAUSE_KEY = "p"
+STOP_KEY = "escape"
 _NAMED_KEYS = ("left", "right", "up", "down", "comma", "period", "slash", "semicolon", "lshift", "rshift", "return")
 
 
 def _key_name(key: object) -> str:
+    """A key as PsychoPy names it. A digit stands for the one on the number pad too."""
     name = str(key).strip().lower().removeprefix("num_")
     if name in (PROCEED_KEY, PAUSE_KEY, STOP_KEY):
         raise ValueError(f"{name} is taken, as {PROCEED_KEY} goes on, {PAUSE_KEY} pauses and {STOP_KEY} stops")
@@ -37,28 +40,28 @@ Proportion = Annotated[float, Field(gt=0, lt=1)]
 KeyRow = Annotated[tuple[Annotated[str, BeforeValidator(_key_name)], ...], AfterValidator(_distinct)]
 
 
-class Design(Settings):
+class SessionDesign(Section):
+    """What every task's [design] has."""
+
     instructions: Annotated[tuple[Literal["speed", "accuracy"], ...], Field(min_length=1), AfterValidator(_distinct)]
     practice_trials: int = Field(ge=0, le=400)
+    block_length: int = Field(ge=1)
+
+    @property
+    def n_trials(self) -> int:
+        """The number of trials in the main blocks."""
+        raise NotImplementedError
 
 
-class DigitDesign(Design):
-    # The rarest digit has 892 test images, and the analysis needs hundreds that the task did not use.
-    images_per_digit: int = Field(ge=1, le=120)
-    showings: int = Field(ge=1, le=20)
-    block_length: int = Field(ge=2, multiple_of=2)
-    image_seed: int = Field(ge=0)
+class BlockDesign(SessionDesign):
+    """Blocks of one length, which take turns at the instructions."""
 
-    @model_validator(mode="after")
-    def _fill_whole_blocks(self) -> Self:
-        if (n := self.images_per_digit * N_DIGITS * len(DIFFICULTIES)) % self.block_length:
-            raise ValueError(f"block_length must divide the {n} images of one instruction")
-        return self
-
-
-class FaceDesign(Design):
     blocks: int = Field(ge=1, le=100)
-    block_length: int = Field(ge=4, le=400, multiple_of=4)
+    block_length: int = Field(ge=4, le=400)
+
+    @property
+    def n_trials(self) -> int:
+        return self.blocks * self.block_length
 
     @model_validator(mode="after")
     def _share_the_blocks(self) -> Self:
@@ -67,29 +70,16 @@ class FaceDesign(Design):
         return self
 
 
-class Noise(Settings):
+class LevelPair(Section):
+    """The two levels of whatever sets the difficulty, in its own unit."""
+
     easy: float = Field(ge=0, le=100)
     difficult: float = Field(ge=0, le=100)
 
-    @model_validator(mode="after")
-    def _easy_is_easier(self) -> Self:
-        if self.easy > self.difficult:
-            raise ValueError("easy must not have more noise than difficult")
-        return self
 
+class Thresholding(Section):
+    """`easy` and `difficult` are the accuracies to aim for. `lowest` and `highest` are levels."""
 
-class Contrast(Settings):
-    easy: float = Field(ge=0, le=0.5)
-    difficult: float = Field(ge=0, le=0.5)
-
-    @model_validator(mode="after")
-    def _easy_is_easier(self) -> Self:
-        if self.easy < self.difficult:
-            raise ValueError("easy must not have less contrast than difficult")
-        return self
-
-
-class Thresholding(Settings):
     enabled: bool
     easy: Proportion
     difficult: Proportion
@@ -111,7 +101,9 @@ class Thresholding(Settings):
         return self
 
 
-class Timing(Settings):
+class Timing(Section):
+    """All in seconds."""
+
     fixation: tuple[Seconds, Seconds]
     stimulus: Seconds
     feedback: Seconds
@@ -119,7 +111,9 @@ class Timing(Settings):
     double_press: float = Field(ge=0, le=2)
 
 
-class Stimulus(Settings):
+class Stimulus(Section):
+    """Sizes on the screen, in degrees of visual angle. `height` is a share of the screen's, in place of `size`."""
+
     size: Degrees
     height: float | None = Field(None, gt=0, le=1)
     fixation_size: Degrees
@@ -127,32 +121,31 @@ class Stimulus(Settings):
     font: str
 
 
-class FaceStimulus(Stimulus):
-    images: str = Field(min_length=1)
-    noise: float = Field(ge=0, le=0.3)
+class KeysInTurn(Section):
+    """A key for each choice, and then a key for each rating from the lowest to the highest."""
 
-
-class DigitKeys(Settings):
-    choice: KeyRow = Field(min_length=N_DIGITS, max_length=N_DIGITS)
+    choice: KeyRow
     confidence: KeyRow = Field(min_length=2, max_length=MAX_RATINGS)
 
 
-class FaceKeys(Settings):
-    answer: KeyRow = Field(min_length=4, max_length=2 * MAX_RATINGS)
+class Feedback(Section):
+    """Whether each phase tells the participant if they were right."""
 
-
-class Feedback(Settings):
     practice: bool
     thresholding: bool
     main: bool
 
 
-class Counterbalance(Settings):
+class Counterbalance(Section):
+    """What differs between the participants of a data folder."""
+
     keys: bool
     blocks: bool
 
 
-class Text(Settings):
+class Text(Section):
+    """Everything that the participant reads."""
+
     welcome: str
     practice: str
     thresholding: str
@@ -172,12 +165,7 @@ class Text(Settings):
     goodbye: str
 
 
-class DigitText(Text):
+class TextInTurn(Text):
+    """With a prompt for the rating, which follows the choice."""
+
     confidence: str
-
-
-class FaceText(Text):
-    face: str
-    house: str
-    ratings: tuple[str, ...]
-    key: str

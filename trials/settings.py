@@ -1,4 +1,4 @@
-"""Settings files: TOML that holds only what differs from a built-in, commented file."""
+"""Settings files: TOML that holds only what differs from a commented template."""
 
 import difflib
 import tomllib
@@ -12,18 +12,22 @@ from ..core.errors import InputError
 MAX_FILE_KB = 1000
 
 
-class Settings(BaseModel):
+class Section(BaseModel):
+    """A settings file, or one [section] of it. It cannot be changed, and refuses a name that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-Model = TypeVar("Model", bound=Settings)
+Validated = TypeVar("Validated", bound=Section)
 
 
 def built_in(name: str) -> Path:
+    """The path of a template that ships with howsure, such as "rig"."""
     return Path(__file__).with_name(f"{name}.toml")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's settings, as nested dictionaries. Raises InputError if it is no such file."""
     if path.stat().st_size > MAX_FILE_KB * 1000:
         raise InputError(f"{path} is over {MAX_FILE_KB:,} kB, so it is no settings file. Check the path.")
     try:
@@ -33,26 +37,65 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def overlay(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """The given settings, with each section filled in from the defaults."""
-    sections = {name: section for name, section in defaults.items() if isinstance(section, dict)}
-    return given | {
-        name: section | given.get(name, {})
-        for name, section in sections.items()
-        if isinstance(given.get(name, {}), dict)
-    }
+    """The given settings, with each section filled in from the defaults.
+
+    Settings outside the sections, such as `version`, are not filled in, so a file must state them.
+    """
+    filled = dict(given)
+    for name, default_section in defaults.items():
+        given_section = given.get(name, {})
+        if isinstance(default_section, dict) and isinstance(given_section, dict):
+            filled[name] = default_section | given_section
+    return filled
 
 
-def validate(model: type[Model], name: str, given: dict[str, Any], source: object) -> Model:
-    """The given settings over those of the built-in file `name`."""
-    defaults = read_toml(built_in(name))
+def validate(
+    model: type[Validated],
+    name: str,
+    given: dict[str, Any],
+    source: object,
+    defaults: dict[str, Any] | None = None,
+) -> Validated:
+    """Check settings, after filling in what they leave out.
+
+    Args:
+        model: The class that the settings must fit.
+        name: The name of their template, as `howsure template` takes it.
+        given: The settings, as `read_toml` returns them.
+        source: Where they come from, for the message.
+        defaults: The template's settings. By default they are read from the built-in file of that name.
+
+    Raises:
+        InputError: For the first setting that is wrong.
+    """
+    if defaults is None:
+        defaults = read_toml(built_in(name))
     try:
         return model.model_validate(overlay(defaults, given))
     except ValidationError as error:
-        problem = error.errors()[0]
-        where, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
-            known = [f"{part}.{key}" for part, keys in defaults.items() if isinstance(keys, dict) for key in keys]
-            close = difflib.get_close_matches(where.lower(), [*known, *defaults], 1)
-            reason = "there is no such setting" + "".join(f" (is it {guess}?)" for guess in close)
-        cause = f"{where}: {reason}".removeprefix(": ")
+        cause = first_problem(error, defaults)
         raise InputError(f"{source}: {cause}. Correct the file; `howsure template {name}` writes an example.") from None
+
+
+def first_problem(error: ValidationError, defaults: dict[str, Any]) -> str:
+    """The first setting that is wrong, by its dotted name, and why. A misspelt name gets the nearest in `defaults`."""
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    reason = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        reason = "there is no such setting"
+        guesses = difflib.get_close_matches(where.lower(), [*dotted(defaults), *defaults], 1)
+        if guesses:
+            reason += f" (is it {guesses[0]}?)"
+    return f"{where}: {reason}" if where else reason
+
+
+def dotted(settings: dict[str, Any]) -> dict[str, Any]:
+    """Each setting by its whole name: {"timing": {"blank": 0}} becomes {"timing.blank": 0}."""
+    flat = {}
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{inner}": inner_value for inner, inner_value in dotted(value).items()}
+        else:
+            flat[name] = value
+    return flat

@@ -9,14 +9,14 @@ from pydantic import BeforeValidator, Field
 
 from ...core.errors import InputError
 from ...trials import INSTRUCTIONS
-from ...trials.settings import Settings, read_toml, validate
+from ...trials.settings import Section, read_toml, validate
 
 _OFF = BeforeValidator(lambda value: None if value is False else value)
 Limit = Annotated[Annotated[float, Field(ge=0, strict=True)] | None, _OFF]
 Share = Annotated[Annotated[float, Field(ge=0, le=1, strict=True)] | None, _OFF]
 
 
-class People(Settings):
+class People(Section):
     ids: list[Annotated[str, Field(coerce_numbers_to_str=True)]]
     min_trials: Limit
     min_accuracy: Share
@@ -28,14 +28,14 @@ class People(Settings):
     faster_under_speed: bool
 
 
-class Trials(Settings):
+class Trials(Section):
     min_rt: Limit
     max_rt: Limit
     rt_sd: Limit
     rt_iqr: Limit
 
 
-class Rules(Settings):
+class Rules(Section):
     version: Literal[1] = 1
     participants: People
     trials: Trials

@@ -14,8 +14,7 @@ import pandas as pd
 from ...core.advice import option
 from ...core.errors import InputError
 from ...core.labels import listed
-from ...trials import Session
-from ...trials.dataset import CHOICES
+from ...trials import FACE_HOUSE, Session
 from ...trials.lsl import pylsl
 from ...trials.receiver import CONNECT_TIME, GONE, SILENCE_TIME, Offer
 from ..verdicts import Verdict
@@ -65,7 +64,7 @@ class LiveDecoder:
         self._settings = settings.changed(markers=markers)
         self._post = post
         self._markers = markers
-        self._events = settings.events or CHOICES["faces"]
+        self._events = settings.events or FACE_HOUSE
         self._last_marked = {1: -np.inf, 2: -np.inf}  # the stamp of each stimulus's last marker
         self._clock_error = 0.0  # seconds between the clocks of the signal and of the markers
         self._inlet: NeuralInlet | None = None
@@ -116,7 +115,7 @@ class LiveDecoder:
 
         The marker stream itself is left alone, so that a monitor cannot pass for a recorder.
         """
-        if session.header.settings.task != "faces":
+        if session.header.settings.facts.choices != FACE_HOUSE:
             raise InputError(
                 f"{option('eeg')} is for the face/house task, and this session is of another. Leave it out."
             )

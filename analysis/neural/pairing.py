@@ -9,8 +9,8 @@ import numpy as np
 from ...core.advice import Doubt, Remedy
 from ...core.errors import InputError
 from ...core.labels import listed
-from ...trials import Session
-from ...trials.dataset import CHOICES, trial_table
+from ...trials import FACE_HOUSE, Session
+from ...trials.dataset import trial_table
 from ...trials.session_files import read_sessions
 from ...trials.sources import describe_file, holds_sessions
 from ...trials.tables import Reading
@@ -24,15 +24,17 @@ from .sources import Source
 
 
 def session_events(session: Session) -> Events:
-    if session.header.settings.task != "faces":
-        raise InputError(f"Session {session.header.session} is of the digit task. Give one of faces and houses.")
+    facts = session.header.settings.facts
+    if facts.choices != FACE_HOUSE:
+        task = facts.title.lower()
+        raise InputError(f"Session {session.header.session} is of the {task}. Give one of faces and houses.")
     rows = trial_table([trial for trial in session.trials if trial.phase == "main"])
     about = {
         "participant": session.header.participant,
         "usable": True,
         "simulated": session.header.observer is not None,
     }
-    return Events(rows.assign(**about), rows, CHOICES["faces"], [])
+    return Events(rows.assign(**about), rows, FACE_HOUSE, [])
 
 
 def read_table(path: Path, reading: Reading) -> tuple[Events, dict[str, str]]:
@@ -132,7 +134,7 @@ def events_within(source: Source, settings: DecodeSettings, path: Path) -> tuple
         if own["stimulus"].max() > 2:
             raise InputError(f"{path} is of the digit task. Give a recording of faces and houses.")
         rows = own[own["phase"] == "main"].assign(usable=True)
-        events = Events(rows, rows, CHOICES["faces"], [f"{path.name} has only the markers, which lack contrast and RT"])
+        events = Events(rows, rows, FACE_HOUSE, [f"{path.name} has only the markers, which lack contrast and RT"])
     else:
         return marked_events(source.markers, settings.events, str(path))
     return events, *onsets_of(source, events, settings, path)

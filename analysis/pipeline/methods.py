@@ -9,7 +9,6 @@ from ..stats.sample import REVERSED
 from ..verdicts.models import MIN_GAP_CLOSED, MIN_LEAD
 from .result import Result
 
-_SHOWN = {"digits": "a handwritten digit from 1 to 8 in pixel noise", "faces": "a face or a house in noise"}
 _RULES = {
     "ids": "{} named by ID",
     "min_trials": "fewer than {:g} trials",
@@ -61,7 +60,7 @@ def _task(provenance: dict[str, Any]) -> Iterator[str]:
         return
     protocols = [session["protocol"] for session in sessions]
     yield (
-        f"Each trial showed {_SHOWN[provenance['task']]} (images: {_either(s['image_set'] for s in sessions)}) for "
+        f"Each trial showed {sessions[0]['shown']} (images: {_either(s['image_set'] for s in sessions)}) for "
         f"{_either(1000.0 * p['timing']['stimulus'] for p in protocols)} ms, after "
         f"{_either('{:g}-{:g}'.format(*p['timing']['fixation']) for p in protocols)} s of fixation. Confidence was "
         f"rated on {_either(scale['n_ratings'] for scale in provenance['scales'].values())} points."

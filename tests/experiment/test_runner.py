@@ -9,8 +9,8 @@ from itertools import islice
 import pytest
 from PIL import Image
 
-from howsure.cli.sessions import open_plan, with_observer
-from howsure.experiment import Booking, NoWindow, Runner, Script, new_plan
+from howsure.cli.sessions import with_observer
+from howsure.experiment import Booking, NoWindow, Runner, Script, new_plan, open_plan
 from howsure.stimuli.drawings import drawings
 from howsure.trials import InputError, Journal, journal_path, load_protocol, read_journal, sender
 
@@ -24,7 +24,7 @@ def no_listeners(monkeypatch):
 def run(protocol, data, participant="p1", resume=False, n_records=None, **booking):
     booking = Booking(participant, simulated=True, **booking)
     with Journal(journal_path(data, participant, protocol.task, booking.visit)) as journal:
-        plan, observer = with_observer(open_plan(journal, protocol, booking, resume, built_in=False), None)
+        plan, observer = with_observer(open_plan(journal, protocol, booking, resume, by_name=False), None)
         with Runner(journal, plan) as runner:
             list(islice(runner.run(NoWindow(), Script(observer, 0)), n_records))
     return read_journal(journal.path)

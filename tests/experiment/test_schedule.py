@@ -4,7 +4,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from howsure.experiment.schedule import plan_digits, plan_faces, spare_digits, thresholding_trials
+from howsure.experiment.schedule import plan_blocks, plan_digits, spare_digits, thresholding_trials
 from howsure.stimuli import task_digits
 from howsure.trials import load_protocol
 
@@ -47,7 +47,7 @@ def test_the_seed_changes_the_order_but_not_what_is_seen():
 
 @given(st.integers(0, 2**31))
 def test_face_blocks_are_balanced_even_with_unequal_sets_and_no_noise_repeats(seed):
-    trials = pd.DataFrame(map(vars, plan_faces(load_protocol("faces"), {1: range(1, 11), 2: range(11, 51)}, seed)))
+    trials = pd.DataFrame(map(vars, plan_blocks(load_protocol("faces"), {1: range(1, 11), 2: range(11, 51)}, seed)))
     main = trials[trials["phase"] == "main"]
     assert main.groupby(["block", "stimulus", "contrast"]).size().tolist() == [15] * 32
     assert ((main["image"] > 10) + 1 == main["stimulus"]).all()

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...core.advice import Remedy
 from ...core.labels import code, number, relabel, truth
+from ..protocol import shows_mnist
 from ..records import N_IMAGES
 from ..sections import DIFFICULTIES, INSTRUCTIONS
 from .cells import Account, Cells
@@ -31,7 +32,7 @@ def conditions_of(cells: Cells, task: str, reading: Reading, account: Account) -
     if "instruction" in cells.text:
         instructions = relabel(cells.text["instruction"], _level)
         known = instructions.isin(INSTRUCTIONS)
-        if task == "digits" or "instruction" in reading.columns or known.all():
+        if shows_mnist(task) or "instruction" in reading.columns or known.all():
             cells.refuse("instruction", ~known, "It must be speed or accuracy.", _without("instruction"))
             columns["instruction"] = instructions
     if "image" in cells.text:
@@ -68,7 +69,7 @@ def _difficulty(cells: Cells, account: Account) -> pd.Series:
 
 def _images(cells: Cells, task: str) -> pd.Series:
     """Numbers for our own tasks, and otherwise the cells as they are."""
-    if task == "digits":
+    if shows_mnist(task):
         cause = f"That is off the scale: correct it to a whole number from 1 to {N_IMAGES}."
         images = cells.numbers("image", cause, _without("image"))
         cells.refuse("image", ~images.between(1, N_IMAGES) | (images % 1 != 0), cause, _without("image"))

@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from ...core.labels import EMPTY, code, in_order, key, listed, numbers_in, relabel
+from ..protocol import shows_mnist
 from ..sections import N_DIGITS
 from .cells import Account, Cells, find_column
 from .choices import code_choices
@@ -38,7 +39,7 @@ class Table:
     """The trials of one or more files.
 
     Attributes:
-        task: "digits", "faces" or `OTHER`.
+        task: The name of one of howsure's tasks, or `OTHER`.
         trials: A column for each role.
         whole: The same rows, as the files have them.
         scales: Under "", or by level of `by` where the levels are coded apart.
@@ -137,12 +138,12 @@ def _code(
     cells: Cells, task: str, reading: Reading, account: Account, ratings_of_misses: Collection[float]
 ) -> tuple[Cells, Scale]:
     """Code and judge the answers of one task. The cells that return have the ratings in `coded` too."""
-    if task == "digits":
+    if shows_mnist(task):
         cause = f"That is off the scale: correct it to a whole number from 1 to {N_DIGITS}."
         for role in cells.text.columns.intersection(["stimulus", "response"]):
             cells.refuse(role, ~cells.codes(role).isin(DIGITS), cause)
     cells = with_choices_from_scale(cells, reading, account)
-    cells, choices = code_choices(cells, DIGITS if task == "digits" else reading.choices, reading, account)
+    cells, choices = code_choices(cells, DIGITS if shows_mnist(task) else reading.choices, reading, account)
 
     cells = without_repeats(cells, reading, account)
     cells = without_timeouts(cells, reading, account)

@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.advice import Doubt, Remedy, option
 from ...core.errors import InputError
 from ...core.labels import code, key, listed, relabel
-from ..protocol import TASKS
+from ..protocol import BUILT_IN_TASKS, PROTOCOLS
 from .cells import BLANKS, DASHES, Cells
 from .columns import NONE, find_columns, known_names
 from .formats import read_sheet
@@ -158,11 +158,15 @@ def stack(files: Sequence[Cells]) -> Cells:
 
 def own_task(cells: Cells, reading: Reading) -> str | None:
     """Which of howsure's own tasks the rows are of, if any."""
-    if reading.task or "task" not in cells.text:
+    named = {code(task) for task in cells.text["task"].dropna().unique()} if "task" in cells.text else set()
+    if reading.task and reading.task not in named | set(PROTOCOLS):
+        known = ", ".join(sorted(named | set(PROTOCOLS)))
+        raise InputError(f"{cells.source} names no task {reading.task}. Give {option('task')} one of: {known}.")
+    if reading.task or not named:
         return reading.task
-    named = {code(task) for task in cells.text["task"].dropna().unique()}
-    ours = sorted(named & set(TASKS))
+    ours = sorted(named & BUILT_IN_TASKS)
     if len(ours) > 1:
-        raise Doubt(f"{cells.source} holds both tasks.", *(Remedy(f"To read {task}", task=task) for task in ours))
+        remedies = [Remedy(f"To read {task}", task=task) for task in ours]
+        raise Doubt(f"{cells.source} holds more than one task.", *remedies)
     # Another lab may have a task called faces, among others.
     return ours[0] if len(ours) == len(named) == 1 else None

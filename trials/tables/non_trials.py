@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.labels import EMPTY, code, in_order, key, listed, relabel, truth
-from ..protocol import TASKS
+from ..protocol import BUILT_IN_TASKS
 from .cells import Cells, find_column
 from .judge.practice import practice_rows
 from .reading import Reading, values_of
@@ -24,7 +24,10 @@ def unwanted_rows(cells: Cells, reading: Reading, task: str | None) -> Iterator[
     if "phase" in text:
         yield "of thresholding", text["phase"].str.lower() == "thresholding"
     if "task" in text and task:
-        yield "of the other task", text["task"].str.lower().isin(set(TASKS) - {task})
+        named = text["task"].str.lower()
+        # A column that never names this task may be a lab's own, with another meaning.
+        others = set(named.dropna()) if (named == task).any() else BUILT_IN_TASKS
+        yield "of the other task", named.isin(others - {task})
     for condition, rows in left_out(reading, cells.whole, text):
         yield f"whose {condition}", rows
 
