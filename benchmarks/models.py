@@ -14,7 +14,7 @@ from observers import draw_parameters
 from tqdm import tqdm
 
 from howsure.analysis import Settings, fit_model, read_dataset
-from howsure.analysis.families.fits import fit_ratings
+from howsure.analysis.families import FAMILIES, Sample, Study, family_of
 from howsure.analysis.inputs.counts import Tally, reason_unfittable
 from howsure.analysis.sdt import RATING_MODELS, default_models, properties_of, simulate
 from howsure.analysis.sdt.channels import by_outcome
@@ -106,7 +106,8 @@ def recovery(n_people: int = 200) -> None:
         for true in tqdm(names, disable=None):
             truth = pd.DataFrame([draw_parameters(true, rng) for _ in range(n_people)])
             counts = [simulate(true, p, 320 // n_choices, rng, n_choices, lapse) for p in truth.to_dict("records")]
-            fits = fit_ratings(names, np.array(counts), settings).fits
+            family = FAMILIES[family_of(true)]
+            fits = family.fit(Sample.of_counts(np.array(counts)), names, Study(settings, {family.name: names})).fits
             r = pd.DataFrame(fits[true].parameters).corrwith(truth).dropna()
             aic = pd.DataFrame({name: fit.aic for name, fit in fits.items()})
             wins = aic.groupby(aic.index // 20).mean().idxmin(axis=1)

@@ -15,8 +15,6 @@ from .options import (
     Scheduler,
     Seed,
     Thresholds,
-    parse_models,
-    parse_pair,
     parse_thresholds,
 )
 from .rtnet import Device
@@ -58,6 +56,9 @@ def fit(
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
+    network: Annotated[
+        str, Option(metavar="NAME", help="The observer network that supplies the evidence for the strategies.")
+    ] = "rtnet",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -68,6 +69,7 @@ def fit(
 ) -> None:
     """Measure metacognition, fit the confidence models, and write tables and a report."""
     from ..analysis import Settings, analyse, read_dataset, write_result
+    from ..analysis.families import check_model_names
     from ..analysis.report.output import prepare_folder
     from ..model import on_device
     from ..model.parallel import workers
@@ -75,17 +77,25 @@ def fit(
     from .terminal import print_result
 
     settings = Settings(
-        *(parse_models(models), exclusions, lapse, parse_thresholds(thresholds), evidence, ensemble, seed),
+        models=models,
+        exclusions=exclusions,
+        lapse=lapse,
+        thresholds=parse_thresholds(thresholds),
+        evidence=evidence,
+        network=network,
+        ensemble=ensemble,
+        seed=seed,
         by=by or (),
         paired=paired,
         pool=pool or (),
-        held_out=parse_pair(held_out, "--held-out", "COLUMN=VALUE, such as repeat=1") if held_out else None,
+        held_out=held_out or None,
         folds=folds,
         intervals=intervals,
         sd_ratio=sd_ratio,
         sdt_lapse=sdt_lapse,
         robustness=robustness,
     )
+    check_model_names(settings)
     dataset = read_dataset(paths, task=task and task.value, reading=reading, by=by)
     if save_reading:
         saved_reading.save_reading(reading, save_reading)

@@ -71,6 +71,7 @@ def live(
 ) -> None:
     """Follow a session over LSL, refit after each trial, and show it on a web page."""
     from ..analysis import Settings
+    from ..analysis.families import check_model_names
     from ..analysis.live.run import run_live
     from ..analysis.live.settings import LiveSettings
 
@@ -92,6 +93,7 @@ def live(
         ensemble=ensemble,
         seed=seed,
     )
+    check_model_names(settings)
     decoding = None
     if eeg or markers or events:
         from ..analysis.neural import DecodeSettings  # needs the optional packages for neural data

@@ -11,7 +11,7 @@ from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.inputs.exclusions import load_rules
 from howsure.analysis.neural import report as decoding_report
 from howsure.analysis.neural import result as decoding
-from howsure.analysis.pipeline.result import RESULT_VERSION
+from howsure.analysis.pipeline.provenance import RESULT_VERSION
 from howsure.analysis.planning import PlanSettings, faces
 from howsure.analysis.planning import result as planning
 from howsure.analysis.planning.settings import Pilot

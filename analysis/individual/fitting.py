@@ -11,10 +11,8 @@ import pandas as pd
 
 from ...model import Bank
 from ...model.parallel import one_blas_thread, parallel_map
-from ..families.fits import UNSEEN_LEVEL, Family, Outcomes, condition_name
-from ..inputs.settings import INDIVIDUAL
+from ..families.fits import UNSEEN_LEVEL, FamilyFits, ModelFit, Outcomes, condition_name
 from ..rtnet.noisy_ratings import describe_noisy_ratings
-from ..sdt import ModelFit
 from ..strategies import STRATEGIES, Strategy
 from .choices import ChoiceFit
 from .evidence import Evidence, Trials
@@ -22,6 +20,8 @@ from .group import Group
 from .person import Person, Variant
 from .ratings import Decisions
 from .totals import draw_totals
+
+INDIVIDUAL = "individual:"  # before the name of each strategy
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Individuals:
         n_ratings = next(iter(expected.values())).shape[-1]
         return Outcomes(names, tabulated(np.eye(n_ratings)[design.rating]).astype(int), expected)
 
-    def family(self) -> Family:
+    def family(self) -> FamilyFits:
         """The tables of counts that a comparison resamples are the trials themselves."""
         fitted = [~self.held[rows] for rows in self.rows.values()]
         n_trials = np.array([rows.sum() for rows in fitted])
@@ -106,7 +106,7 @@ class Individuals:
                     "held_out_rating_log_likelihood": np.where(unseen, np.nan, total(rated, True)),
                     "note": np.where(unseen, UNSEEN_LEVEL, ""),
                 }
-        return Family("individual", counts, fits, self.rules.get, columns=columns)
+        return FamilyFits("individual", counts, fits, self.rules.get, columns=columns)
 
     def parameters(self) -> pd.DataFrame:
         rows = [

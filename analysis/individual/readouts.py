@@ -10,8 +10,7 @@ import pandas as pd
 
 from ...model import Bank
 from ...model.parallel import parallel_map
-from ..families.fits import Refits
-from ..sdt import ModelFit
+from ..families.fits import ModelFit, Refits
 from .fitting import Individuals, fit_individuals
 from .person import FORMS, Variant
 

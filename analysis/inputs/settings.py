@@ -1,142 +1,161 @@
 """What a user can choose about a fit."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
+from pydantic import Field, field_validator
+
+from ...core.advice import option
 from ...core.errors import InputError
 from ...core.labels import column_names
-from ...model import SUMMED, Grid
-from ...model.ensemble import PICTURES
+from ...core.settings import Names, ValidatedSettings
+from ...model import NETWORKS, SUMMED, Grid, load_network
+from ...model.observer import DEFAULT_NETWORK
 from ...trials import INSTRUCTIONS
-from ..sdt import default_models, model_names
-from ..strategies import STRATEGIES
 from .exclusions import load_rules
 
 LAPSE = 0.05
 FOLDS = 5
-INDIVIDUAL = "individual:"
-SDT = "sdt"  # the rating models that suit the number of choices
+MAX_FOLDS = 50
 # What is analysed apart unless it is named in `pool`, and the columns that may hold it.
 KEPT_APART = {"task": ("task",), "protocol": ("protocol",), "visit": ("visit", "ses")}
 
 
-def strategy_named(name: str) -> str:
-    for known in STRATEGIES:
-        if known.casefold() == name.strip().casefold():
-            return known
-    raise InputError(f"There is no strategy {name!r}. The strategies are: {', '.join(STRATEGIES)}.")
+class Settings(ValidatedSettings):
+    """The choices behind a fit. Each is an option of `howsure fit` too.
 
+    Args:
+        models: Names of models or of whole families, or "none": a list, or one string with commas between them. None
+            fits what suits the data. The names are looked up when the fit starts, as a plug-in may add some.
+        exclusions: The name of a set of rules that leave out people and trials, or a file of such rules.
+        lapse: The probability of a choice and a rating made at random, for the families strategies and nchoice.
+        thresholds: RTNet's threshold for "speed" and for "accuracy", in place of fitted ones.
+        evidence: What RTNet sums over its steps for confidence: "softmax" or "logits".
+        network: The observer network that supplies the evidence for the strategies.
+        ensemble: A folder of trained networks, in place of the shipped ones.
+        seed: Of the evidence bank, the bootstrap and the folds.
+        by: A column, or several to be crossed, whose levels are analysed apart and compared.
+        held_out: A column and its value on the trials that are scored and not fitted: ("repeat", 1) or "repeat=1".
+        folds: The number of folds in the rating models' cross-validation, or 0 for none.
+        intervals: Whether every measure gets an interval, and not only meta-d' and the M-ratio.
+        sd_ratio: The SD of the evidence for S1 over that for S2, in place of each person's z-ROC slope.
+        sdt_lapse: A lapse probability for the two-choice models, in place of padding their counts.
+        robustness: Whether to repeat the individual fits with other settings.
+        paired: Whether an ID in several levels of `by` is one person. None asks, where that is doubtful.
+        pool: Any of "visit", "protocol" and "task", to be taken together and not analysed apart.
 
-def family_of(model: str) -> str:
-    """Likelihoods are compared only within a family."""
-    return "strategies" if model in STRATEGIES else model.partition(":")[0] if ":" in model else SDT
+    Raises:
+        InputError: If a keyword is unknown, or a value cannot be used.
+    """
 
+    models: Names | None = None
+    exclusions: str | Path | None = None
+    lapse: float = Field(default=LAPSE, ge=1e-6, le=0.5)
+    thresholds: dict[str, float] | None = None
+    evidence: str = Grid.summed
+    network: str = DEFAULT_NETWORK
+    ensemble: Path | None = None
+    seed: int = Field(default=0, ge=0)
+    by: tuple[str, ...] = ()
+    held_out: tuple[str, str] | None = None
+    folds: int = FOLDS
+    intervals: bool = False
+    sd_ratio: float | None = Field(default=None, ge=0.1, le=10)
+    sdt_lapse: float | None = Field(default=None, ge=1e-6, le=0.5)
+    robustness: bool = False
+    paired: bool | None = None
+    pool: tuple[str, ...] = ()
 
-def expand_models(names: Iterable[str]) -> tuple[str, ...]:
-    """Models by name, from names and sets. Only "sdt" in lower case is a set; "SDT" is one model."""
-    models = [*STRATEGIES, *(INDIVIDUAL + name for name in STRATEGIES), *model_names()]
-    known = {name.casefold(): [name] for name in models}
-    for family in ("strategies", "individual", "nchoice", "none"):
-        known[family] = [name for name in models if family_of(name) == family]
-    expanded = []
-    for name in map(str.strip, names):
-        if name.casefold() not in known:
-            raise InputError(
-                f"There is no strategy or model {name!r}. Choose from: {', '.join(models)}; "
-                "or the sets individual, strategies, sdt, nchoice and none."
-            )
-        expanded += [SDT] if name == SDT else known[name.casefold()]
-    return tuple(dict.fromkeys(expanded))
-
-
-@dataclass(frozen=True)
-class Settings:
-    models: tuple[str, ...] | None = None  # None fits what suits the data
-    exclusions: str | Path | None = None  # the name of a set of rules, or a file of them
-    lapse: float = LAPSE  # the probability of a choice and a rating made at random, for strategies and nchoice
-    thresholds: dict[str, float] | None = None  # by instruction, in place of matched ones
-    evidence: str = Grid.summed  # what is summed for confidence
-    ensemble: Path | None = None  # in place of the shipped one
-    seed: int = 0  # of the evidence bank, the bootstrap and the folds
-    by: Sequence[str] = ()  # a column, or several to be crossed, whose levels are analysed apart and compared
-    held_out: tuple[str, str] | None = None  # a column and its value on the trials that are scored, and not fitted
-    folds: int = FOLDS  # of the rating models' cross-validation; 0 for none
-    intervals: bool = False  # for every measure, and not only meta-d' and the M-ratio
-    sd_ratio: float | None = None  # S1's SD over S2's, in place of each person's z-ROC slope
-    sdt_lapse: float | None = None  # for the two-choice models, in place of padding
-
-    robustness: bool = False  # repeats the individual fits with other settings
-    paired: bool | None = None  # whether an ID in several levels is one person. None asks, where that is doubtful
-    pool: Sequence[str] = ()  # any of "visit", "protocol" and "task", to be taken together
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "by", column_names(self.by))
-        object.__setattr__(self, "pool", tuple(name.casefold() for name in column_names(self.pool)))
-        for name in self.pool:
-            if name not in KEPT_APART:
-                raise InputError(f"There is no {name!r} to pool. Give --pool one of: {', '.join(KEPT_APART)}.")
-        if self.models is not None:
-            object.__setattr__(self, "models", expand_models(self.models))
-        if self.exclusions is not None:
-            load_rules(self.exclusions)
-        if self.evidence not in SUMMED:
-            raise InputError(f"There is no evidence {self.evidence!r}. Choose from: {', '.join(SUMMED)}.")
-        for lapse in (self.lapse, self.sdt_lapse):
-            if lapse is not None and not 1e-6 <= lapse <= 0.5:
-                raise InputError(f"The lapse probability is {lapse:g}. Give one from 0.000001 to 0.5.")
-        if self.folds not in (0, *range(2, 51)):
-            raise InputError(f"There cannot be {self.folds} folds. Give 2 to 50, or 0 for no cross-validation.")
-        if self.sd_ratio is not None and not 0.1 <= self.sd_ratio <= 10:
-            raise InputError(f"The ratio of SDs is {self.sd_ratio:g}. Give one from 0.1 to 10.")
-        if fixed := self.thresholds:
-            on_grid = set(fixed) == set(INSTRUCTIONS) and set(fixed.values()) <= set(Grid.thresholds)
-            if not on_grid or fixed["speed"] > fixed["accuracy"]:
-                raise InputError(
-                    "Give a threshold for speed and one for accuracy that is no lower, each one of: "
-                    f"{', '.join(map(str, Grid.thresholds))}."
-                )
-
-    @property
-    def strategies(self) -> tuple[str, ...]:
-        return tuple(name for name in (STRATEGIES if self.models is None else self.models) if name in STRATEGIES)
+    def __init__(self, models: str | Iterable[str] | None = None, *unnamed: object, **given: Any) -> None:
+        if unnamed:
+            raise InputError("Give every setting but the models by its name, as in Settings(models='sdt', folds=0).")
+        super().__init__(models=models, **given)
 
     @property
     def own_pictures(self) -> bool:
-        """Whether the ensemble was trained on a lab's pictures, and not on MNIST."""
-        return self.ensemble is not None and Path(self.ensemble, PICTURES).exists()
+        """Whether the network was trained on a lab's pictures, and not on MNIST."""
+        if self.network == DEFAULT_NETWORK and self.ensemble is None:
+            return False
+        return load_network(self.network, self.ensemble).own is not None
 
-    def families_for(self, task: str, n_choices: int) -> dict[str, tuple[str, ...]]:
-        """The models to fit, by family. `n_choices` is 0 for trials that say only whether an answer was correct."""
-        if n_choices == 0:
-            if set(self.models or ()) - {SDT, *expand_models(["nchoice"])}:
+    @field_validator("by", "pool", mode="before")
+    @classmethod
+    def _as_columns(cls, given: Any) -> Any:
+        """A string is one name, even if it holds a comma."""
+        if given is None or isinstance(given, str):
+            return column_names(given)
+        return given
+
+    @field_validator("by")
+    @classmethod
+    def _each_column_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return column_names(names)
+
+    @field_validator("pool")
+    @classmethod
+    def _can_be_pooled(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        kinds = tuple(name.casefold() for name in column_names(names))
+        for kind in kinds:
+            if kind not in KEPT_APART:
                 raise InputError(
-                    "These trials say only whether each answer was correct, and the models need its stimulus and "
-                    "response. Leave out --models."
+                    f"There is no {kind!r} to pool. Give {option('pool')} one of: {', '.join(KEPT_APART)}."
                 )
-            return {}
-        usual = (
-            ("individual", SDT) if self.own_pictures else ("individual", "strategies") if task == "digits" else (SDT,)
-        )
-        asked = expand_models(usual) if self.models is None else self.models
-        suited = default_models(n_choices)
-        families: dict[str, tuple[str, ...]] = {}
-        for name in dict.fromkeys(model for item in asked for model in (suited if item == SDT else [item])):
-            families[family_of(name)] = (*families.get(family_of(name), ()), name)
-        if "strategies" in families and self.own_pictures:
+        return kinds
+
+    @field_validator("held_out", mode="before")
+    @classmethod
+    def _as_column_and_value(cls, given: Any) -> tuple[str, str] | None:
+        if given is None:
+            return None
+        parts: list[Any] = []
+        if isinstance(given, str):
+            parts = given.split("=", 1)
+        elif isinstance(given, Mapping):
+            parts = [part for pair in given.items() for part in pair]
+        elif isinstance(given, list | tuple):
+            parts = list(given)
+        if len(parts) != 2 or not str(parts[0]).strip() or not str(parts[1]):
             raise InputError(
-                "The paper's procedure is for MNIST's digits. With your own ensemble, give --models individual."
+                f"{option('held_out')} cannot be {given!r}. Give COLUMN=VALUE, as in {option('held_out', 'repeat=1')}."
             )
-        if {"strategies", "individual"} & set(families) and task != "digits" and not self.own_pictures:
+        return str(parts[0]).strip(), str(parts[1])
+
+    @field_validator("exclusions")
+    @classmethod
+    def _rules_can_be_read(cls, name: str | Path | None) -> str | Path | None:
+        if name is not None:
+            load_rules(name)
+        return name
+
+    @field_validator("network")
+    @classmethod
+    def _network_is_known(cls, network: str) -> str:
+        return NETWORKS.name_of(network)
+
+    @field_validator("evidence")
+    @classmethod
+    def _evidence_is_known(cls, evidence: str) -> str:
+        if evidence not in SUMMED:
+            raise InputError(f"There is no evidence {evidence!r}. Choose from: {', '.join(SUMMED)}.")
+        return evidence
+
+    @field_validator("folds")
+    @classmethod
+    def _folds_are_possible(cls, folds: int) -> int:
+        if folds != 0 and not 2 <= folds <= MAX_FOLDS:
+            raise InputError(f"There cannot be {folds} folds. Give 2 to {MAX_FOLDS}, or 0 for no cross-validation.")
+        return folds
+
+    @field_validator("thresholds")
+    @classmethod
+    def _thresholds_are_on_the_grid(cls, thresholds: dict[str, float] | None) -> dict[str, float] | None:
+        if not thresholds:
+            return None
+        on_grid = set(thresholds) == set(INSTRUCTIONS) and set(thresholds.values()) <= set(Grid.thresholds)
+        if not on_grid or thresholds["speed"] > thresholds["accuracy"]:
             raise InputError(
-                "The strategies are for the digit task, and need each trial's MNIST image (--column image=NAME). "
-                "For other trials, leave out --models, give --models nchoice for the same rules without RTNet, "
-                "or --ensemble with networks trained on your pictures."
+                "Give a threshold for speed and one for accuracy that is no lower, each one of: "
+                f"{', '.join(map(str, Grid.thresholds))}."
             )
-        if self.robustness and "individual" not in families:
-            raise InputError("--robustness is for the individual fits, and there are none. Leave it out.")
-        if SDT in families and n_choices > 2:
-            raise InputError(
-                f"{families[SDT][0]} is for two choices, and there are {n_choices}. Give --models nchoice."
-            )
-        return families
+        return thresholds

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..report.folder import software
+from ..pipeline.provenance import software
 from ..verdicts import neural_rule
 from . import decoding, effects, features, filters, participant, pooling, waveforms
 from .settings import DecodeSettings

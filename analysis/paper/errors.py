@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from ..inputs.settings import family_of
+from ..families import family_of
 from ..stats.behaviour import BY_STIMULUS, OBSERVED
 from ..stats.groups import compare_pairs
 

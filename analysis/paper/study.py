@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib
@@ -56,7 +56,7 @@ def reproduce(folder: Path, settings: Settings | None = None) -> Path:
 
 def write_analyses(dataset: Dataset, folder: Path, settings: Settings) -> Path:
     """Analyse a dataset as the paper does. Replaces any earlier analyses in `folder`, and returns its page's path."""
-    settings = replace(settings, models=tuple(_FAMILIES), exclusions="shekhar2025")
+    settings = settings.changed(models=tuple(_FAMILIES), exclusions="shekhar2025")
     result = analyse(dataset, settings)
     files = {f"fit/{name}": content for name, content in result_files(result).items()}
     trials = exclude(dataset.trials, load_rules("shekhar2025"))[0]

@@ -1,13 +1,16 @@
 """A methods paragraph for a paper, from the settings that a result was really made with."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..inputs.settings import family_of
+from ...trials import built_in_facts
+from ..families import Tables, family_named
 from ..stats.groups import HIERARCHICAL
 from ..stats.sample import REVERSED
 from ..verdicts.models import MIN_GAP_CLOSED, MIN_LEAD
-from .result import Result
+from .headline import n_difficulties, unfitted
+
+Provenance = Mapping[str, Any]
 
 _RULES = {
     "ids": "{} named by ID",
@@ -26,122 +29,140 @@ _RULES = {
 }
 
 
-def methods(result: Result) -> str:
-    return " ".join([*_sample(result), *_task(result.provenance), *_measures(result), *_models(result)])
+def methods(tables: Tables, provenance: Provenance) -> str:
+    """Return one paragraph on a result's sample, task, measures and models."""
+    sentences = [
+        *_sample(tables, provenance),
+        *_task(provenance),
+        *_measures(tables),
+        *_group_tests(tables, provenance),
+        *_models(tables, provenance),
+    ]
+    return " ".join(sentences)
 
 
 def _either(values: Iterable[object]) -> str:
-    """Sessions may differ in a setting."""
-    return " or ".join(dict.fromkeys(f"{value:g}" if isinstance(value, float) else str(value) for value in values))
+    """Such as "100 or 300", because sessions may differ in a setting."""
+    texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+    return " or ".join(dict.fromkeys(texts))
 
 
-def _sample(result: Result) -> Iterator[str]:
-    people, provenance = result.participants, result.provenance
-    kept, kind = people[people["included"]], "simulated participant" if provenance["simulated"] else "participant"
-    n, n_trials = kept["participant"].nunique(), kept["n_trials"].sum()
+def _sample(tables: Tables, provenance: Provenance) -> Iterator[str]:
+    people = tables["participants"]
+    included = people[people["included"]]
+    n_people = included["participant"].nunique()
+    noun = "participant" if n_people == 1 else "participants"
+    if provenance["simulated"]:
+        noun = f"simulated {noun}"
     version = provenance["software"]["howsure"]
-    yield f"We analysed {n_trials:,} trials of {n:,} {kind}{'s' * (n != 1)}, using howsure {version}."
-    if rules := provenance["exclusion_rules"]:
-        given = rules["participants"] | rules["trials"] | {"ids": len(rules["participants"]["ids"])}
-        used = [_RULES[name].format(value) for name, value in given.items() if value]
-        assert result.exclusions is not None
-        dropped = result.exclusions.loc[result.exclusions["excluded"] == "trials", "n_trials"].sum()
+    yield f"We analysed {included['n_trials'].sum():,} trials of {n_people:,} {noun}, using howsure {version}."
+
+    rules = provenance["exclusion_rules"]
+    if rules:
+        limits = rules["participants"] | rules["trials"] | {"ids": len(rules["participants"]["ids"])}
+        used = [_RULES[name].format(limit) for name, limit in limits.items() if limit]
+        exclusions = tables["exclusions"]
+        n_dropped = exclusions.loc[exclusions["excluded"] == "trials", "n_trials"].sum()
         yield (
             f"Exclusion rules ({'; '.join(used) or 'none'}) had left out {len(provenance['excluded']):,} of "
-            f"{people['participant'].nunique():,} participants, and {dropped:,} trials of the others."
+            f"{people['participant'].nunique():,} participants, and {n_dropped:,} trials of the others."
         )
-    if unfitted := result.unfitted:
-        yield f"No model was fitted to {len(unfitted):,} whose data could not support one."
+    n_unfitted = len(unfitted(tables, provenance))
+    if n_unfitted:
+        yield f"No model was fitted to {n_unfitted:,} whose data could not support one."
 
 
-def _task(provenance: dict[str, Any]) -> Iterator[str]:
+def _task(provenance: Provenance) -> Iterator[str]:
+    """The task is described only if every input is a session of ours."""
     sessions = [source for source in provenance["inputs"] if "protocol" in source]
     if not sessions or len(sessions) < len(provenance["inputs"]):
         return
     protocols = [session["protocol"] for session in sessions]
+    shown = _either(_shown(session) for session in sessions)
+    image_sets = _either(session["image_set"] for session in sessions)
+    milliseconds = _either(1000.0 * protocol["timing"]["stimulus"] for protocol in protocols)
+    fixation = _either("{:g}-{:g}".format(*protocol["timing"]["fixation"]) for protocol in protocols)
+    n_ratings = _either(scale["n_ratings"] for scale in provenance["scales"].values())
     yield (
-        f"Each trial showed {sessions[0]['shown']} (images: {_either(s['image_set'] for s in sessions)}) for "
-        f"{_either(1000.0 * p['timing']['stimulus'] for p in protocols)} ms, after "
-        f"{_either('{:g}-{:g}'.format(*p['timing']['fixation']) for p in protocols)} s of fixation. Confidence was "
-        f"rated on {_either(scale['n_ratings'] for scale in provenance['scales'].values())} points."
+        f"Each trial showed {shown} (images: {image_sets}) for {milliseconds} ms, after {fixation} s of fixation. "
+        f"Confidence was rated on {n_ratings} points."
     )
-    stress = _either(" and ".join(p["design"]["instructions"]) for p in protocols)
-    yield f"Blocks of {_either(p['design']['block_length'] for p in protocols)} trials stressed {stress}."
-    aims = [p["thresholding"] for p in protocols if p["thresholding"]["enabled"]]
-    if aims:
-        targets = _either(f"{aim['easy']:.0%} and {aim['difficult']:.0%}" for aim in aims)
-        whose = "Each participant's" if len(aims) == len(protocols) else "Some participants'"
-        yield f"{whose} two levels of difficulty were set by a Bayesian staircase, aiming for {targets} correct."
-    else:
-        yield "The two levels of difficulty were fixed by the protocol."
+    block_length = _either(protocol["design"]["block_length"] for protocol in protocols)
+    instructions = _either(" and ".join(protocol["design"]["instructions"]) for protocol in protocols)
+    yield f"Blocks of {block_length} trials stressed {instructions}."
+    yield _difficulty(protocols)
 
 
-def _measures(result: Result) -> Iterator[str]:
-    settings = result.provenance["settings"]
-    measures = set(result.group["measure"])
-    if result.n_levels > 1:
+def _shown(session: Mapping[str, Any]) -> str:
+    """What a session's trials showed. A result of an earlier version has only the name of its task."""
+    if "shown" in session:
+        return session["shown"]
+    facts = built_in_facts(session["protocol"]["task"])
+    return facts.shown if facts else "a picture"
+
+
+def _difficulty(protocols: Sequence[Mapping[str, Any]]) -> str:
+    aims = [protocol["thresholding"] for protocol in protocols if protocol["thresholding"]["enabled"]]
+    if not aims:
+        return "The two levels of difficulty were fixed by the protocol."
+    targets = _either(f"{aim['easy']:.0%} and {aim['difficult']:.0%}" for aim in aims)
+    whose = "Each participant's" if len(aims) == len(protocols) else "Some participants'"
+    return f"{whose} two levels of difficulty were set by a Bayesian staircase, aiming for {targets} correct."
+
+
+def _measures(tables: Tables) -> Iterator[str]:
+    group = tables["group"]
+    measures = set(group["measure"])
+    several_levels = n_difficulties(tables) > 1
+    if several_levels:
         yield "Every measure of sensitivity and metacognition was estimated within levels of difficulty."
-    if "meta_d" in measures or result.participants["meta_d"].notna().any():
+    if "meta_d" in measures or tables["participants"]["meta_d"].notna().any():
         how = "after adding 1/(2K) to each count for K ratings"
-        if result.n_levels > 1:
+        if several_levels:
             how = (
                 "with one M-ratio over a person's levels, each of which had its own d' and criteria, after spreading "
                 "two trials evenly over their counts"
             )
         yield f"Meta-d' was fitted by maximum likelihood with equal variances (Maniscalco & Lau 2012), {how}."
-    if (result.group.loc[result.group["measure"] == "m_ratio", "n"] > 1).any():
+    if (group.loc[group["measure"] == "m_ratio", "n"] > 1).any():
         yield (
             "A group's M-ratio is its mean meta-d' over its mean d', with a standard error by the delta method. For "
             "that ratio, each person's counts were padded by half as much."
         )
     if HIERARCHICAL in measures:
         yield "The hierarchical M-ratio is the posterior median of the mean of a normal distribution over people."
-    people = result.participants
+
+
+def _group_tests(tables: Tables, provenance: Provenance) -> Iterator[str]:
+    people = tables["participants"]
     for reason, rows in people[people["left_out_because"] != ""].groupby("left_out_because"):
         why = "whose confidence ran against their accuracy" if reason == REVERSED else f"({reason})"
         yield f"Group means and tests left out {rows['participant'].nunique():,} {why}."
-    if settings["by"]:
+    factors = provenance["settings"]["by"]
+    if factors:
         yield (
-            f"Each level of {' by '.join(settings['by'])} was analysed apart. Levels were compared by t tests, paired "
+            f"Each level of {' by '.join(factors)} was analysed apart. Levels were compared by t tests, paired "
             "as far as they had the same people, with Holm's correction."
         )
 
 
-def _models(result: Result) -> Iterator[str]:
-    if result.comparison is None:
+def _models(tables: Tables, provenance: Provenance) -> Iterator[str]:
+    if "comparison" not in tables:
         return
-    settings, rtnet = result.provenance["settings"], result.provenance["rtnet"]
-    if rtnet:
-        summed = "logits" if settings["evidence"] == "logits" else "softmax outputs"
-        instances = f"{rtnet['n_instances']} {rtnet['architecture']} instances"
-        yield f"RTNet (Rafiei et al. 2024) had {instances}, and summed its {summed}."
-        if fixed := settings["thresholds"]:
-            yield f"Its thresholds were fixed at {fixed['speed']:g} for speed and {fixed['accuracy']:g} for accuracy."
-    readout = "" if result.shared is None else _either(result.shared["readout"])
-    padded = (
-        f"a lapse probability of {settings['sdt_lapse']:g}" if settings["sdt_lapse"] else "1/(2K) added to each count"
-    )
-    how = {
-        "individual": f"trial by trial, with RTNet fitted to each person under weak priors and the {readout} read-out",
-        "strategies": "as by Shekhar et al. (2025), with RTNet matched to the group's accuracy, criteria for each "
-        f"person, and a lapse probability of {settings['lapse']:g}",
-        "sdt": f"to each person by maximum likelihood, with {padded}",
-        "nchoice": f"to each person by maximum likelihood, with a lapse probability of {settings['lapse']:g}",
-    }
-    for family in result.comparison["family"].unique():
-        names = [name.rpartition(":")[2] for name in settings["models"] if family_of(name) == family]
-        yield f"We fitted {', '.join(names)} {how[family]}."
-    if held := settings["held_out"]:
-        yield f"Trials with {held[0]} = {held[1]} were held out of these fits, and scored."
-    resampled = _either(result.comparison["resampled"])
+    comparison = tables["comparison"]
+    sentences = []
+    for name in comparison["family"].unique():
+        sentences += family_named(name, provenance).methods(tables, provenance)
+    yield from dict.fromkeys(sentences)  # families that share a network each describe it
+
+    held_out = provenance["settings"]["held_out"]
+    if held_out:
+        column, value = held_out
+        yield f"Trials with {column} = {value} were held out of these fits, and scored."
+    resampled = _either(comparison["resampled"])
     yield f"Models of one kind were compared by mean AIC, with 95% bootstrap intervals over {resampled}."
     yield (
         f"A model was named only if it led every rival by over {MIN_LEAD:g} points a participant, kept that lead with "
         f"noise allowed in the ratings, and closed at least {MIN_GAP_CLOSED:.0%} of the gap from ratings that ignore "
         "the evidence to the best possible fit."
     )
-    if "TwoChannel weight" in set(result.group["measure"]):
-        yield (
-            "The weight of the evidence against the choice was fitted to all participants together, with rating noise "
-            "and lapses free, and has Fieller's interval."
-        )

@@ -11,11 +11,11 @@ import pandas as pd
 from ...core.errors import InputError
 from ...model import Ensemble, Grid, cached_bank
 from ...trials import N_DIGITS, DigitProtocol, PlannedTrial
-from ..families.fits import fit_strategies
 from ..inputs.counts import Tally, reason_unfittable
 from ..inputs.settings import Settings
 from ..observers.traits import Traits, usual_sample
 from ..rtnet.allowances import Allowances, strategy_outcomes
+from ..rtnet.family import fit_strategies
 from ..rtnet.fitting import Fitter, GroupModel
 from ..rtnet.matching import Conditions
 from ..strategies import STRATEGIES, Strategy
@@ -135,7 +135,7 @@ class DigitPopulation:
             allowances = Allowances(group)
             # Each truth's people are one group, whose strategies choose their settings together.
             for k in np.flatnonzero(able.any(axis=1)):
-                family = fit_strategies(group, counts[k, able[k]])
+                family = fit_strategies(group, counts[k, able[k]], self.models)
                 criteria = {name: fit.vector for name, fit in family.fits.items()}
                 people = np.flatnonzero(able[k]).astype(str).tolist()
                 cells = group.outcome_counts(rated[k][able[k, person]], people)

@@ -11,13 +11,12 @@ from scipy.special import ndtri
 
 from ...core.errors import InputError
 from ...trials import FaceProtocol
-from ..families.fits import fit_ratings
-from ..inputs.counts import ONE_LEVEL, reason_unfittable
+from ..families import FAMILIES, Sample, Study
+from ..inputs.counts import reason_unfittable
 from ..inputs.settings import Settings
 from ..observers.faces import FaceObserver
 from ..sdt import fit_model, identity, meta_d_within_levels, predict
 from ..sdt.metad import GROUP_PAD
-from ..sdt.refits import rating_outcomes, refit_ratings
 from ..sdt.sensitivity import sensitivity
 from ..stats.groups import HIERARCHICAL
 from ..stats.sample import ratio_values
@@ -76,11 +75,12 @@ class FacePopulation:
         arrays = {name: np.full((*able.shape, len(self.models)), np.nan) for name in SCORES}
         fits = {}
         if able.any():
-            settings = Settings(folds=0)
-            family = fit_ratings(self.models, counts[able], settings)
+            study = Study(Settings(folds=0), {self.family: self.models})
+            sample = Sample.of_counts(counts[able])
+            family = FAMILIES[self.family].fit(sample, self.models, study)
             fits = family.fits
-            outcomes = rating_outcomes(family, np.full((1, counts.shape[2]), ONE_LEVEL))
-            for name, scores in person_scores(family, refit_ratings(family, settings), outcomes, self.models).items():
+            refits, outcomes = FAMILIES[self.family].checks(family, sample, study)
+            for name, scores in person_scores(family, refits, outcomes, self.models).items():
                 arrays[name][able] = scores
         for k, (name, (people, _)) in enumerate(zip(self.truths, self.kinds, strict=True)):
             for parameter, true in people.iloc[drawn[k]].items():

@@ -14,9 +14,11 @@ import pandas as pd
 from ...core.errors import InputError
 from ...model.parallel import one_blas_thread
 from ...trials import DigitProtocol, PlannedTrial, Protocol
+from ..families import choose_models
 from ..inputs.counts import MIN_TRIALS
-from ..inputs.settings import SDT, Settings
-from ..report.folder import Layout, software
+from ..inputs.settings import Settings
+from ..pipeline.provenance import software
+from ..report.folder import Layout
 from ..report.templates import template
 from ..verdicts.checks import SCORES
 from ..verdicts.models import MIN_LEAD, rivalry
@@ -88,8 +90,8 @@ def plan_study(
 ) -> Plan:
     """`planned` is a session of the digit task. With a `folder`, an interrupted plan goes on from where it was."""
     settings = settings or PlanSettings()
-    family = "strategies" if isinstance(protocol, DigitProtocol) else SDT
-    asked = Settings(settings.models or (family,)).families_for(protocol.task, protocol.n_choices)
+    family = "strategies" if isinstance(protocol, DigitProtocol) else "sdt"
+    asked = choose_models(Settings(settings.models or family), protocol.task, protocol.n_choices)
     if set(asked) != {family} or len(models := asked[family]) < 2:
         raise InputError(f"A plan for {protocol.task} compares two or more of the {family} family. Name such --models.")
     pilot = Pilot.open(Path(settings.pilot)) if settings.pilot else None
@@ -141,7 +143,7 @@ def plan_study(
 
 def _question(winner: str | None, population: digits.DigitPopulation | faces.FacePopulation) -> str:
     if winner is None:
-        return M_RATIO if population.family == SDT else population.truths[0]
+        return M_RATIO if population.family == "sdt" else population.truths[0]
     for name in population.models:
         if name.casefold() == winner.casefold():
             return next(truth for truth in population.truths if population.same(truth, name))

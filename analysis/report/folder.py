@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +22,6 @@ from ...trials.export import csv_bytes
 
 RESCUE_FOLDER = "newer-result"  # inside the folder, for a result that could not take the earlier one's place
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-def software(*others: str) -> dict[str, str]:
-    """The versions of howsure, of the libraries behind every result, and of these others."""
-    return {name: metadata.version(name) for name in ("howsure", "numpy", "pandas", "scipy", *others)}
 
 
 def stored_provenance(folder: Path) -> dict[str, Any]:

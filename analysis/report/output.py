@@ -25,7 +25,7 @@ def write_result(result: Result, folder: Path | str) -> Path:
 
 def result_files(result: Result) -> dict[str, bytes]:
     """The content of each of a result's files, by its name in the folder."""
-    provenance = result.provenance | {"methods": methods(result)}
+    provenance = result.provenance | {"methods": methods(result.tables, result.provenance)}
 
     def report(images: dict[str, str]) -> str:
         context = {"images": images, "aic_figures": AIC_FIGURES, "max_rows": MAX_ROWS_SHOWN, "provenance": provenance}

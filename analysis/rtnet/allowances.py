@@ -11,11 +11,10 @@ from functools import cache
 import numpy as np
 
 from ...trials import N_DIGITS
-from ..families.fits import Outcomes, Refits, condition_name
+from ..families.fits import ModelFit, Outcomes, Refits, condition_name
 from ..inputs.counts import ONE_LEVEL
-from ..sdt import ModelFit
 from ..strategies import STRATEGIES, Strategy
-from .fitting import GroupModel, guessed_shares
+from .fitting import GroupModel, guessed_shares, strategy_names
 from .matching import PAPER_THRESHOLDS, Match
 from .noisy_ratings import (
     Cells,
@@ -78,7 +77,7 @@ class Allowances:
     def refit(self, counts: np.ndarray) -> Refits:
         """Fit counts[person, condition, stimulus, error or correct, rating]."""
         counts = counts.reshape(len(counts), -1, counts.shape[-1])
-        names = self._group.fitter.settings.strategies
+        names = strategy_names(self._group.fitter.settings)
         steady = {}
         lenient = {}
         for rule in self._group.models:

@@ -13,11 +13,18 @@ from ...model import SUMMED, Bank, Ensemble, Grid, cached_bank
 from ...model.device import device_kind
 from ...trials import N_DIGITS
 from ..inputs.settings import Settings
-from ..strategies import STRATEGIES
+from ..strategies import PARTS_WITHOUT_BIAS, STRATEGIES, strategies_for
 from .criteria import CriteriaFit, RatingModel, cell_of
 from .matching import MISFIT_SD, PAPER_THRESHOLDS, THRESHOLD_PRIOR_SD, Conditions, Matcher
 from .posterior import RIDGE, EvidenceMoments
 from .sample import Sample, held_out_moments, outcome_cell
+
+
+def strategy_names(settings: Settings) -> tuple[str, ...]:
+    """Return the strategies for the paper's procedure, from settings that name their models in full, or none at all."""
+    if settings.models is None:
+        return strategies_for(PARTS_WITHOUT_BIAS)
+    return tuple(name for name in settings.models if name in STRATEGIES)
 
 
 class Fitter:
@@ -27,7 +34,7 @@ class Fitter:
         self.settings = settings
         self.ensemble = Ensemble.load(settings.ensemble)
         grid = Grid(seed=settings.seed, summed=settings.evidence)
-        self._for_strategies = bool(settings.strategies) and not self.ensemble.own
+        self._for_strategies = bool(strategy_names(settings)) and not self.ensemble.own
         self._task_images = np.array([*images, *practice_images])
         if self._for_strategies:
             self.moments = held_out_moments(self.ensemble, grid, self._task_images)
@@ -70,7 +77,7 @@ class GroupModel:
 
     def __init__(self, fitter: Fitter, trials: pd.DataFrame, n_ratings: int) -> None:
         self.fitter = fitter
-        self._names = fitter.settings.strategies
+        self._names = strategy_names(fitter.settings)
         self._n_ratings = n_ratings
         self.conditions = Conditions.of(trials, fitter.bank.images)
         self.match = fitter.matcher.match(self.conditions)

@@ -3,45 +3,19 @@
 Counts and probabilities are [difficulty, stimulus, response, rating], with the lowest rating first.
 """
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import InputError
+from ..families.fits import ModelFit, log_likelihood
 from .catalogue import model_for, n_choice_rule, reads_posterior, registered_name
 from .channels import by_outcome, by_response
 from .checks import as_tables, as_trial_numbers, check_n_choices, check_share
 from .model import Parameters, RatingModel, shown_levels
 from .n_choice import expected_d, expected_d_from_accuracy
 from .named_parameters import Row, checked_vector, parameters_in, split_sensitivities
-
-
-@dataclass(frozen=True)
-class ModelFit:
-    """Numbers for one table, and arrays for a batch."""
-
-    model: str
-    parameters: Parameters
-    log_likelihood: Any  # of responses and ratings jointly
-    n_parameters: Any
-    n_trials: Any
-    probabilities: np.ndarray = field(repr=False)  # of response and rating, given difficulty and stimulus
-    vector: np.ndarray = field(repr=False)  # the optimiser's, from which a similar fit can start
-
-    @property
-    def aic(self) -> Any:
-        return 2 * self.n_parameters - 2 * self.log_likelihood
-
-    @property
-    def bic(self) -> Any:
-        return np.log(self.n_trials) * self.n_parameters - 2 * self.log_likelihood
-
-
-def log_likelihood(counts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Return Σ count * ln(probability) over the last four axes, [difficulty, stimulus, response, rating]."""
-    return (counts * np.log(probabilities)).sum(axis=(-4, -3, -2, -1))
 
 
 def fit_model(

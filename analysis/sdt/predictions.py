@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ..families.fits import Family
+from ..families.fits import FamilyFits
 from .channels import by_outcome
 
 
-def expected_counts(family: Family, name: str) -> np.ndarray:
+def expected_counts(family: FamilyFits, name: str) -> np.ndarray:
     """Counts, as the model would spread the trials that each stimulus had."""
     return family.fits[name].probabilities * family.counts.sum(axis=(3, 4), keepdims=True)
 
@@ -17,7 +17,7 @@ def level_labels(levels: np.ndarray) -> list[str]:
     return [column[0] if len(set(column)) == 1 else f"level {n}" for n, column in enumerate(levels.T, 1)]
 
 
-def rating_shares(family: Family, levels: np.ndarray) -> pd.DataFrame:
+def rating_shares(family: FamilyFits, levels: np.ndarray) -> pd.DataFrame:
     """At each difficulty, the mean over people of the share of trials with each outcome and rating."""
     n = family.counts.sum(axis=(2, 3, 4))
 
@@ -39,7 +39,7 @@ def rating_shares(family: Family, levels: np.ndarray) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[["model", "family", *axes, "observed", "predicted"]]
 
 
-def mean_ratings(family: Family, people: np.ndarray, levels: np.ndarray) -> pd.DataFrame:
+def mean_ratings(family: FamilyFits, people: np.ndarray, levels: np.ndarray) -> pd.DataFrame:
     """Each fit's mean rating, and the trials behind it, by difficulty and correctness."""
     tables = []
     for name in family.fits:

@@ -7,21 +7,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..families.fits import Family, Outcomes, Refits, condition_name, lapse_and_padding
-from ..inputs.settings import Settings
+from ..families.fits import FamilyFits, ModelFit, Outcomes, Refits, condition_name
 from .catalogue import properties_of
 from .channels import by_outcome
-from .fitting import ModelFit, fit_model
+from .fitting import fit_model
 from .predictions import expected_counts, level_labels
 
 SLIPS = (0.05, 0.12, 0.25, 0.45)  # shares of ratings that are drawn from the person's usual ones
 LAPSES = (0.02, 0.06, 0.15)  # shares of trials with a random choice and rating, beyond those of the usual fit
 
 
-def refit_ratings(family: Family, settings: Settings) -> Refits:
+def padding_for(counts: np.ndarray, lapse: float) -> np.ndarray | float:
+    """Return what is added to counts[person, level, ...] before a fit.
+
+    Without a lapse probability, that is 1/(2K) for K ratings in each cell of the levels that a person had.
+    """
+    if lapse:
+        return 0
+    shown = counts.any(axis=(2, 3, 4), keepdims=True)
+    return shown / (2 * counts.shape[-1])
+
+
+def refit_ratings(family: FamilyFits, lapse: float) -> Refits:
     """Give each person, under each model, the share of slips or of lapses that suits them best."""
-    lapse, padding = lapse_and_padding(family.name, family.counts, settings)
-    counts = family.counts + padding
+    counts = family.counts + padding_for(family.counts, lapse)
     rising_slips = [(lapse, slip) for slip in SLIPS]
     rising_lapses = [(lapse + more, 0.0) for more in LAPSES]
     fits = {}
@@ -68,7 +77,7 @@ def _try_in_turn(shares: list[tuple[float, float]], best: ModelFit, usual: Model
         last = fit.log_likelihood[rising]
 
 
-def rating_outcomes(family: Family, levels: np.ndarray) -> Outcomes:
+def rating_outcomes(family: FamilyFits, levels: np.ndarray) -> Outcomes:
     """The family's tables by level and outcome. `levels` holds each person's labels, [person, level]."""
     observed = by_outcome(family.counts)[..., 0, :]
     n_trials = observed.sum(axis=-1, keepdims=True)

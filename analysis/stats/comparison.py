@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from ..families.fits import Family
-from ..sdt import ModelFit
+from ..families.fits import FamilyFits, ModelFit
 from .selection import random_effects
 
 N_RESAMPLES = {"participants": 2000, "trials": 1000}
@@ -15,12 +14,12 @@ MIN_PEOPLE = 10  # with fewer, resampling people gives intervals that cannot be 
 SAME_SCORE = 1e-4  # scores nearer than this differ only by where a search stopped
 
 
-def compare(family: Family, seed: int) -> pd.DataFrame:
+def compare(family: FamilyFits, seed: int) -> pd.DataFrame:
     """Each model's mean scores above the best one's. The best by AIC comes first."""
     names, fits = list(family.fits), list(family.fits.values())
     aic, bic = np.column_stack([fit.aic for fit in fits]), np.column_stack([fit.bic for fit in fits])
     # Names of one model share its scores, and count once in a weight.
-    first = [min(map(names.index, [name, *family.twins(name)])) for name in names]
+    first = [min(map(names.index, [name, *family.equivalent_models(name)])) for name in names]
     (distinct, each), aic, bic = np.unique(first, return_inverse=True), aic[:, first], bic[:, first]
     best = int(aic.mean(axis=0).argmin())
     differences = aic - aic[:, [best]]
@@ -38,7 +37,7 @@ def compare(family: Family, seed: int) -> pd.DataFrame:
         "resampled": "participants" if len(aic) >= MIN_PEOPLE else "trials",
         "n_best": (aic <= aic.min(axis=1, keepdims=True) + SAME_SCORE).sum(axis=0),
         "n_participants": len(aic),
-        "tied_with": [" ".join(family.twins(name)) for name in names],
+        "tied_with": [" ".join(family.equivalent_models(name)) for name in names],
         "aic_weight": softmax(-aic[:, distinct] / 2, axis=1).mean(axis=0)[each],
         "delta_bic": bic.mean(axis=0) - bic.mean(axis=0).min(),
         "delta_cv": np.nan,

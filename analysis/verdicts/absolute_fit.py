@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from ..families.fits import Outcomes
-from ..sdt import ModelFit
+from ..families.fits import ModelFit, Outcomes
 
 CLEAR_MISS = 3.0  # standard errors
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..families.fits import Family, Outcomes, Refits
-from ..sdt import ModelFit
+from ..families.fits import FamilyFits, ModelFit, Outcomes, Refits
 from ..stats.comparison import compare, interval_over_people, mean_differences
 from .absolute_fit import baseline_fit, gains_and_gaps, gap_closed, largest_miss, model_fit
 from .models import MIN_LEAD, ruled_out_beyond
@@ -14,11 +13,11 @@ from .models import MIN_LEAD, ruled_out_beyond
 SCORES = ("aic", "noisy_aic", "lenient_aic", "baseline_lead", "gain", "gap")
 
 
-def checked_comparison(family: Family, refits: Refits, outcomes: Outcomes, seed: int) -> pd.DataFrame:
+def checked_comparison(family: FamilyFits, refits: Refits, outcomes: Outcomes, seed: int) -> pd.DataFrame:
     """Return `compare`'s table, with each model's lead over the baseline, its absolute fit and its refits."""
     table = compare(family, seed)
     # Names of one model share the first one's scores.
-    names = [min([name, *family.twins(name)], key=list(family.fits).index) for name in table["model"]]
+    names = [min([name, *family.equivalent_models(name)], key=list(family.fits).index) for name in table["model"]]
 
     def behind_the_best(kind: str, fits: dict[str, ModelFit]) -> dict[str, np.ndarray]:
         ordered = [fits[name] for name in names]
@@ -41,7 +40,9 @@ def checked_comparison(family: Family, refits: Refits, outcomes: Outcomes, seed:
     )
 
 
-def person_scores(family: Family, refits: Refits, outcomes: Outcomes, names: Sequence[str]) -> dict[str, np.ndarray]:
+def person_scores(
+    family: FamilyFits, refits: Refits, outcomes: Outcomes, names: Sequence[str]
+) -> dict[str, np.ndarray]:
     """Return what each person adds to those columns, as [person, model] for each of `SCORES`."""
     baseline = baseline_fit(outcomes)
     models = [model_fit(outcomes, name) for name in names]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from howsure.analysis.families.fits import Family
+from howsure.analysis.families.fits import FamilyFits
 from howsure.analysis.sdt import ModelFit
 from howsure.analysis.stats.comparison import compare, interval_over_people, interval_over_trials
 from howsure.analysis.stats.selection import random_effects
@@ -25,7 +25,7 @@ def test_intervals_over_trials_cover_the_expected_difference():
 
 def comparison(**log_likelihoods):
     fits = {name: ModelFit(name, {}, scores, 3, 960, None, None) for name, scores in log_likelihoods.items()}
-    return compare(Family("strategies", None, fits, STRATEGIES.get), seed=0)
+    return compare(FamilyFits("strategies", None, fits, STRATEGIES.get), seed=0)
 
 
 BASE, WOBBLE = -np.linspace(900, 1100, 12), np.tile([-1.0, 1.0], 6)

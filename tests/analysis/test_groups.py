@@ -1,7 +1,5 @@
 """Who stands behind a group's numbers, and how groups and conditions are compared."""
 
-from dataclasses import replace
-
 import calibration
 import numpy as np
 import pandas as pd
@@ -202,4 +200,4 @@ def test_sessions_under_different_protocols_are_analysed_apart_and_so_are_their_
         dataset = read_dataset([tmp_path / path])
         titles = [title for title, _ in analyse(dataset, settings).levels()]
         assert titles == ["protocol timing.stimulus=0.3", "protocol timing.stimulus=0.5"]
-        assert "protocol" not in analyse(dataset, replace(settings, pool=["protocol"])).participants
+        assert "protocol" not in analyse(dataset, settings.changed(pool=["protocol"])).participants

@@ -41,7 +41,7 @@ def fitted(dataset, bank):
 
 
 def test_second_showings_cost_less_than_under_the_best_look_up_tables(dataset):
-    fits = analyse(dataset, Settings(("individual:Softmax",), "shekhar2025", held_out=("repeat", "1"))).fits
+    fits = analyse(dataset, Settings(("individual:Softmax",), exclusions="shekhar2025", held_out=("repeat", "1"))).fits
     assert fits["n_held_out"].sum() == 27_778
     assert -fits["held_out_log_likelihood"].sum() / 27_778 < 1.79
 

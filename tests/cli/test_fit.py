@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
+from howsure.analysis.families import FAMILIES
 
 
 def test_the_human_data_give_the_papers_sample_and_t_values(howsure, human_file, tmp_path):
@@ -26,7 +27,7 @@ def test_the_human_data_give_the_papers_sample_and_t_values(howsure, human_file,
 def test_the_exclusions_are_rules_and_not_a_list_of_people(human_file, tmp_path):
     table = pd.read_csv(human_file).sample(frac=1, random_state=0)
     table.assign(subject=100 - table["subject"]).to_csv(path := tmp_path / "renamed.csv", index=False)
-    excluded = analyse(read_dataset([path]), Settings(("none",), "shekhar2025")).provenance["excluded"]
+    excluded = analyse(read_dataset([path]), Settings(("none",), exclusions="shekhar2025")).provenance["excluded"]
     assert {100 - int(name): reason.split()[0] for name, reason in excluded.items()} == {
         2: "slower",
         9: "slower",
@@ -38,7 +39,7 @@ def test_the_exclusions_are_rules_and_not_a_list_of_people(human_file, tmp_path)
 def test_the_command_and_python_have_the_same_defaults(howsure, journal_v1, tmp_path):
     howsure("fit", journal_v1, "--out", tmp_path)
     assert json.loads((tmp_path / "result.json").read_text())["settings"] == json.loads(
-        json.dumps(vars(Settings(("individual", "strategies"))))
+        json.dumps(Settings([*FAMILIES["individual"].models(), *FAMILIES["strategies"].models()]).model_dump())
     )
 
 

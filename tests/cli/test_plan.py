@@ -9,7 +9,7 @@ from scipy.stats import ttest_rel
 from threadpoolctl import threadpool_limits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
-from howsure.analysis.families.fits import Family, Outcomes, Refits
+from howsure.analysis.families.fits import FamilyFits, Outcomes, Refits
 from howsure.analysis.neural import DecodeSettings, decode, read_recordings
 from howsure.analysis.neural.simulation import Patient, simulate_features, write_patients
 from howsure.analysis.planning import PlanSettings, plan_study, power, write_plan
@@ -114,7 +114,7 @@ def test_a_drawn_study_gets_the_verdict_of_the_real_comparison():
             for scores in (aic, refitted)
         )
         outcomes = Outcomes([""], observed[people], dict.fromkeys(names, expected[people]))
-        return Family("sdt", None, usual, str), Refits(None, noisy, noisy, dict.fromkeys(names, "")), outcomes
+        return FamilyFits("sdt", None, usual, str), Refits(None, noisy, noisy, dict.fromkeys(names, "")), outcomes
 
     scores = person_scores(*fitted(np.arange(200)), names)
     best, named = power.studies(scores, 10, "sdt", names, np.random.default_rng(1))

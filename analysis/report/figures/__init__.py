@@ -6,7 +6,7 @@ from itertools import islice
 from matplotlib.figure import Figure
 
 from ....core.limits import MAX_LEVELS
-from ...inputs.settings import family_of
+from ...families import family_of
 from ...pipeline.result import Result
 from ...stats.behaviour import OBSERVED
 from .frame import BLUE, GREEN, ORANGE, PURPLE
