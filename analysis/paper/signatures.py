@@ -11,7 +11,7 @@ _CELL = ["participant", "difficulty", "instruction"]
 
 
 def _effects(trials: pd.DataFrame) -> Iterator[tuple[int, str, pd.Series]]:
-    """Each person's size of each effect, signed so that the signature is above 0."""
+    """The number of a signature, one of its effects, and each person's size of that effect, which should be above 0."""
 
     def difference(role: str, first: object, second: object, measure: str) -> pd.Series:
         means = trials.groupby(["participant", role])[measure].mean().unstack()
@@ -29,13 +29,20 @@ def _effects(trials: pd.DataFrame) -> Iterator[tuple[int, str, pd.Series]]:
 
 
 def signatures(people: pd.DataFrame, network: pd.DataFrame) -> pd.DataFrame:
-    """A two-sided t test of each effect against 0. The network's RT is in steps, and its confidence is Top2Diff."""
-    top = np.sort(network.filter(like="evidence_").to_numpy(), axis=1)
+    """Test each effect against 0, by a two-sided t test over people or over the network's instances.
+
+    Args:
+        people: Their trials.
+        network: Its trials, from `simulate_experiment`. Its RT is the number of steps, and its confidence is the
+            highest evidence minus the second highest (Top2Diff).
+
+    Returns:
+        A row for each `signature`, `effect` and `source`, with the effect's `mean`, `cohens_d`, `t`, `df` and `p`.
+    """
+    evidence = np.sort(network.filter(like="evidence_").to_numpy(), axis=1)
+    network = network.assign(rt=network["steps"], confidence=evidence[:, -1] - evidence[:, -2])
     rows = []
-    for source, trials in (
-        ("people", people),
-        ("RTNet", network.assign(rt=network["steps"], confidence=top[:, -1] - top[:, -2])),
-    ):
+    for source, trials in {"people": people, "RTNet": network}.items():
         for number, effect, sizes in _effects(trials):
             row = {"signature": number, "effect": effect, "source": source}
             test = compare_pairs(sizes, 0.0)

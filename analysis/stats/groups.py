@@ -27,11 +27,15 @@ def summary(values: pd.DataFrame, ratio: GroupRatio | None) -> pd.DataFrame:
     Args:
         values: A row for each person in the sample, and a column for each measure.
         ratio: The hierarchical fit to the same people, if there is one.
+
+    Returns:
+        A row for each `measure` that anyone has, with `n`, `estimate`, `ci_low`, `ci_high`, `sd` and a `note`.
     """
     n = values.count()
     mean = values.mean()
     sd = values.std()
-    half = stdtrit((n - 1).where(n > 1), 0.975) * sd / np.sqrt(n)
+    critical_t = stdtrit((n - 1).where(n > 1), 0.975)
+    half = critical_t * sd / np.sqrt(n)
     table = pd.DataFrame({"n": n, "estimate": mean, "ci_low": mean - half, "ci_high": mean + half, "sd": sd})
     if ratio:
         table.loc[HIERARCHICAL] = [len(ratio.individual), ratio.m_ratio, *ratio.interval, ratio.sd]
@@ -84,7 +88,9 @@ def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
     n_alone = n.sum() - 2 * n_both
     covariance = 0.0
     if (n_both >= MIN_PAIRS or n_alone == 0) and pairs.std(axis=1).min() > 0:
-        covariance = np.corrcoef(pairs)[0, 1] * np.sqrt(variances.prod()) * n_both / np.sqrt(n.prod())
+        # Of the two means: r * sd1 * sd2 * n_both / (n1 * n2), with r from the people at both levels.
+        correlation = np.corrcoef(pairs)[0, 1]
+        covariance = correlation * np.sqrt(variances.prod()) * n_both / np.sqrt(n.prod())
     difference_variance = variances.sum() - 2 * covariance
     if difference_variance <= 1e-12 * variances.sum() + 1e-18:
         return None
@@ -99,6 +105,8 @@ def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
     df = found.df
     p = found.pvalue
     if n_both and n_alone:
+        # No library has this test. Its degrees of freedom move from the paired test's to Welch's with the share of
+        # values that have no partner.
         test = "partly paired"
         t = (first.mean() - second.mean()) / np.sqrt(difference_variance)
         df = n_both - 1 + (found.df - n_both + 1) * n_alone / n.sum()
@@ -134,7 +142,14 @@ def _comparisons(levels: Mapping[Level, pd.DataFrame], measure: str) -> Iterator
 
 
 def between_levels(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
-    """Test the pairs of levels on each of the main measures, from their samples' values by participant."""
+    """Test each two levels that differ in one factor, on each of the `COMPARED` measures.
+
+    Args:
+        levels: For each level, its sample's values: a row for each participant and a column for each measure.
+
+    Returns:
+        A row for each test, with `CONTRAST_COLUMNS` and `p_holm`, which is corrected over one measure's tests.
+    """
     rows = []
     for measure in COMPARED:
         found = list(_comparisons(levels, measure))
@@ -147,12 +162,22 @@ def between_levels(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _holm(p: np.ndarray) -> np.ndarray:
-    order = p.argsort()
-    return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(None, 1)[order.argsort()]
+    """Holm's correction of some p values."""
+    if len(p) < 2:  # there is nothing to correct, and each call of statsmodels takes a tenth of a second
+        return p
+    from statsmodels.stats.multitest import multipletests  # loads scipy.stats, which is slow to import
+
+    _, corrected, _, _ = multipletests(p, method="holm")
+    return corrected
 
 
 def between_ratios(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
-    """One level's M-ratio over another's. Its interval leaves out 1 just when `between_levels` finds a difference."""
+    """Divide one level's M-ratio by another's, for the pairs and the `levels` of `between_levels`.
+
+    Returns:
+        A row with `RATIO_COLUMNS` for each pair. The 95% interval is Fieller's, so it leaves out 1 just when
+        `between_levels` finds a difference.
+    """
     rows = []
     for one, other, means in _comparisons(levels, "m_ratio"):
         errors = (means.first_variance, means.second_variance, means.covariance)

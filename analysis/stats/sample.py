@@ -57,7 +57,14 @@ def _accuracy_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def reasons_left_out(counts: np.ndarray) -> np.ndarray:
-    """For each person of counts[person, level, stimulus, response, rating], why they are not in the sample, or ""."""
+    """Decide who is in a group's sample.
+
+    Args:
+        counts: [person, level, stimulus, response, rating], for everyone in the group.
+
+    Returns:
+        For each person, why they are left out, or "" if they are not.
+    """
     reasons = np.full(len(counts), "", object)
     n_correct, n_trials = _accuracy_counts(counts)
     lacking = {"only one rating was used": counts.any(axis=(1, 2, 3)).sum(axis=1) < 2}
@@ -120,7 +127,10 @@ def ratio_values(meta_d: np.ndarray, d_prime: np.ndarray) -> np.ndarray:
 
     Args:
         meta_d: [..., person]. Leading axes are other groups.
-        d_prime: Of the same shape.
+        d_prime: The same people's d', in the same shape.
+
+    Returns:
+        M + (meta_d - M * d_prime) / mean d', in that shape, where M is the group's M-ratio.
     """
     mean_d_prime = d_prime.mean(axis=-1, keepdims=True)
     m_ratio = meta_d.mean(axis=-1, keepdims=True) / mean_d_prime
