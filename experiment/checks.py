@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..core.advice import option
 from ..core.writing import scratch_file
 from ..trials import Rig, lsl, streams
 from ..trials.lsl import pylsl
@@ -32,6 +33,8 @@ SEARCH_TIME = 5.0
 
 
 class Check(NamedTuple):
+    """What was tried, what was found, and how to mend it."""
+
     name: str
     finding: str
     remedy: str = ""  # empty for a pass
@@ -48,13 +51,14 @@ def check_disk(data: Path) -> Check:
                 os.fsync(file.fileno())
             seconds = (time.perf_counter() - began) / N_SAVES
     except OSError as error:
-        return Check("Disk", f"cannot write in {folder}: {error.strerror}", "Choose another folder with --data.")
+        remedy = f"Choose another folder with {option('data')}."
+        return Check("Disk", f"cannot write in {folder}: {error.strerror}", remedy)
     free = shutil.disk_usage(folder).free / 1e6
     finding = f"{free:,.0f} MB free for {data}; saving a trial takes {1000 * seconds:.1f} ms"
     if free < MIN_FREE_MB:
         return Check("Disk", finding, f"Free at least {MIN_FREE_MB} MB.")
     if seconds > MAX_SAVE_TIME:
-        return Check("Disk", finding, "Use a local disk with --data, and copy afterwards.")
+        return Check("Disk", finding, f"Use a local disk with {option('data')}, and copy afterwards.")
     return Check("Disk", finding)
 
 
@@ -113,23 +117,30 @@ def _check_listeners(outlets: Outlets, required: bool, patience: float) -> Check
 
 
 def check_frames(window: "Window", rig: Rig) -> Iterator[Check]:
-    frames, nominal = window.frames, rig.monitor.refresh_hz
+    """Whether flips wait for the monitor, come at the rig's rate, and are seldom dropped."""
+    frames = window.frames
     if frames.vsync:
         yield Check("Vsync", "flips wait for the monitor")
     else:
         remedy = "Turn on vertical sync in the graphics driver, and do not use a remote desktop or a mirrored screen."
         yield Check("Vsync", "flips do not wait for the monitor", remedy)
+
     rate = 1 / frames.period
-    remedy = "Set the rate in the system's display settings, or correct monitor.refresh_hz in the rig file."
-    wrong = abs(rate / nominal - 1) > RATE_TOLERANCE
-    yield Check("Refresh rate", f"{rate:.1f} Hz measured, {nominal:g} Hz expected", remedy * wrong)
+    nominal_rate = rig.monitor.refresh_hz
+    remedy = ""
+    if abs(rate / nominal_rate - 1) > RATE_TOLERANCE:
+        remedy = "Set the rate in the system's display settings, or correct monitor.refresh_hz in the rig file."
+    yield Check("Refresh rate", f"{rate:.1f} Hz measured, {nominal_rate:g} Hz expected", remedy)
+
     window.hold(window.show(Picture.FIXATION) + FRAME_TEST_TIME)
-    remedy = "Close other programs, turn off power saving, and use one screen."
-    many = frames.dropped > MAX_DROPPED_SHARE * FRAME_TEST_TIME * nominal
-    yield Check("Dropped frames", f"{frames.dropped} in {FRAME_TEST_TIME:g} s", remedy * many)
+    remedy = ""
+    if frames.dropped > MAX_DROPPED_SHARE * FRAME_TEST_TIME * nominal_rate:
+        remedy = "Close other programs, turn off power saving, and use one screen."
+    yield Check("Dropped frames", f"{frames.dropped} in {FRAME_TEST_TIME:g} s", remedy)
 
 
 def check_size(window: "Window", rig: Rig, patience: float) -> Check:
+    """Ask whoever is there to compare a bar with a bank card, and wait `patience` seconds for their answer."""
     screen = window.describe()
     finding = f"the stimulus is {screen['stimulus_deg']:.1f} degrees, {screen['stimulus_px']} pixels"
     if rig.assumed:
@@ -146,6 +157,7 @@ def check_size(window: "Window", rig: Rig, patience: float) -> Check:
 
 
 def check_keys(window: "Window", task: Task, patience: float) -> Check:
+    """Ask for each of the task's keys in turn, and wait `patience` seconds for each."""
     keys = list(dict.fromkeys([*task.choice_keys, *task.confidence_keys, PROCEED_KEY, PAUSE_KEY]))
     for key in keys:
         if not _answer(window, [key], window.show(f"Key check\n\nPress {key.upper()}"), patience):
@@ -159,7 +171,7 @@ def check_keys(window: "Window", task: Task, patience: float) -> Check:
 
 
 def _answer(window: "Window", keys: list[str], since: float, patience: float) -> str | None:
-    """None if the time runs out, or Escape is pressed."""
+    """The first of these keys to be pressed, or None if the time runs out or Escape is pressed."""
     keyboard = Keyboard(window, 0)
     while True:
         try:

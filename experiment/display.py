@@ -1,7 +1,8 @@
 """What the runner needs of a display, and the one that shows nothing."""
 
+import typing
 from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,14 @@ class KeyPress(NamedTuple):
     time: float
 
 
-class Display(Protocol):
+class Display(typing.Protocol):
     """A screen with its keyboard. All times are on the LSL clock."""
 
     def describe(self) -> dict[str, Any] | None:
-        """None where there is no screen, and so nobody at the keys."""
+        """The screen's sizes and timing, for the journal. None where there is no screen, and so nobody at the keys."""
 
     def load(self, pixels: np.ndarray) -> None:
-        """Prepare the next stimulus."""
+        """Prepare the next stimulus, from its luminance as uint8 [row, column]."""
 
     def show(self, scene: Picture | str) -> float:
         """Show a picture or a text, and return the time of the flip."""
@@ -35,7 +36,7 @@ class Display(Protocol):
         """Keep the scene, and return when the next flip will be the nearest to `until`."""
 
     def dropped_frames(self) -> int | None:
-        """Since the fixation cross appeared."""
+        """The number since the fixation cross appeared, or None where there is no screen."""
 
     def has_focus(self) -> bool:
         """Whether keys reach the task now. They do not while another program is in front."""
@@ -85,6 +86,7 @@ class FastForward(NoWindow):
         self._skipped = 0.0
 
     def now(self) -> float:
+        """The LSL clock, plus all the seconds that were skipped."""
         return clock() + self._skipped
 
     def show(self, scene: Picture | str) -> float:

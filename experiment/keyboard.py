@@ -29,8 +29,16 @@ def plain(key: str) -> str:
 
 
 class Keyboard:
+    """A display's key presses, filtered. All times are seconds on the LSL clock.
+
+    Args:
+        display: Supplies the presses.
+        double_press: The key that gave an answer cannot give the next within this time, nor any key within a third.
+    """
+
     def __init__(self, display: Display, double_press: float) -> None:
-        self._display, self._double_press = display, double_press
+        self._display = display
+        self._double_press = double_press
         self._pending: deque[KeyPress] = deque()
         self._last = KeyPress("", -math.inf)
 
@@ -54,9 +62,12 @@ class Keyboard:
         return None
 
     def wait_until(self, deadline: float, keys: Collection[str] = (), since: float = 0) -> KeyPress | None:
-        while not (press := self.poll(keys, since)) and clock() < deadline:
+        """The first of these keys to go down after `since`, or None at the deadline. Raises Interrupted."""
+        while True:
+            press = self.poll(keys, since)
+            if press or clock() >= deadline:
+                return press
             time.sleep(POLL_TIME)
-        return press
 
     def wait(self, keys: Collection[str], since: float) -> KeyPress:
         """The first of these keys to go down after `since`. Raises Interrupted, or FocusLost."""

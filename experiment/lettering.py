@@ -12,6 +12,8 @@ from PIL import Image, ImageDraw, ImageFont, features
 from ..core.errors import InputError
 
 LINE_SPACING = 1.45
+SMALLEST_LETTERS = 6  # pixels
+_MARGIN = 2  # pixels on each side of the text
 _USUAL_FONT = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 _UNSPACED = "\u2e80-\u9fff\uff00-\uffef"  # Chinese and Japanese may break after any character
 _WORD = re.compile(f" *(?:[{_UNSPACED}][\u3001\u3002\u300d\uff01\uff09\uff0c\uff1f]*|[^ {_UNSPACED}]+)")
@@ -27,23 +29,29 @@ def find_font(text: str, family: str) -> str:
             "apt install libfribidi0, brew install fribidi, or on Windows put fribidi.dll on the PATH."
         )
     letters = {letter for letter in text if letter.isprintable() and not letter.isspace()}
-    lacking = None
+    lacking = None  # the letters missing from the font that has come nearest
     for path in _font_files():
         with suppress(OSError, RuntimeError):  # some system fonts are not for FreeType
             font = FT2Font(path)
-            if family.casefold() in ("", font.family_name.casefold()):
-                if not (absent := {letter for letter in letters if not font.get_char_index(ord(letter))}):
-                    return path
-                lacking = min(lacking or absent, absent, key=len)
+            if family and family.casefold() != font.family_name.casefold():
+                continue
+            absent = {letter for letter in letters if not font.get_char_index(ord(letter))}
+            if not absent:
+                return path
+            if lacking is None or len(absent) < len(lacking):
+                lacking = absent
     if lacking is None:
         raise InputError(f'The font {family} is not installed. Install it, or set stimulus.font = "".')
+    subject = f"The font {family} does not have" if family else "No installed font has"
+    examples = " ".join(sorted(lacking)[:5])
     raise InputError(
-        f"{'The font ' + family + ' does not have' if family else 'No installed font has'} all the letters of the "
-        f"protocol's text, such as {' '.join(sorted(lacking)[:5])}. Install one that does, and Latin letters too."
+        f"{subject} all the letters of the protocol's text, such as {examples}. "
+        "Install one that does, and Latin letters too."
     )
 
 
 def _font_files() -> Iterator[str]:
+    """The font that comes with matplotlib, and then the system's, the plainest first."""
     yield _USUAL_FONT
     from matplotlib.font_manager import findSystemFonts  # slow
 
@@ -54,29 +62,43 @@ def _font_files() -> Iterator[str]:
 
 
 def draw_text(text: str, font_file: str, height: int, room: tuple[int, int]) -> Image.Image:
-    """White, centred lines on a clear ground. The letters are `height` pixels, or less if they would not fit."""
+    """White, centred lines on a clear ground.
+
+    Args:
+        text: Its paragraphs are wrapped to the room's width.
+        font_file: From `find_font`.
+        height: Of the letters, in pixels. They shrink if the text would not fit.
+        room: The width and the height that the text may take, in pixels.
+    """
+    room_width, room_height = room
     while True:
         font = ImageFont.truetype(font_file, height)
-        lines = [_in_visual_order(line) for paragraph in text.split("\n") for line in _wrap(paragraph, font, room[0])]
-        step = round(LINE_SPACING * height)
-        size = (round(max(map(font.getlength, lines))) + 4, step * len(lines))
-        if height <= 6 or (size[0] <= room[0] + 4 and size[1] <= room[1]):
+        lines = []
+        for paragraph in text.split("\n"):
+            lines += [_in_visual_order(line) for line in _wrap(paragraph, font, room_width)]
+        line_height = round(LINE_SPACING * height)
+        text_width = round(max(font.getlength(line) for line in lines))
+        text_height = line_height * len(lines)
+        if height <= SMALLEST_LETTERS or (text_width <= room_width and text_height <= room_height):
             break
         height = int(0.9 * height)
     # Even sides put each pixel on one of the screen's.
-    page = Image.new("RGBA", (size[0] + size[0] % 2, size[1] + size[1] % 2), (255, 255, 255, 0))
+    size = (text_width + text_width % 2 + 2 * _MARGIN, text_height + text_height % 2)
+    page = Image.new("RGBA", size, (255, 255, 255, 0))
     pen = ImageDraw.Draw(page)
     for row, line in enumerate(lines):
-        pen.text((page.width / 2, (row + 0.5) * step), line, "white", font, "mm")
+        pen.text((page.width / 2, (row + 0.5) * line_height), line, fill="white", font=font, anchor="mm")
     return page
 
 
 def _wrap(paragraph: str, font: ImageFont.FreeTypeFont, width: int) -> Iterator[str]:
+    """A paragraph's lines, each at most `width` pixels wide unless it is a single word."""
     line = ""
     for word in _WORD.findall(paragraph):
         if line and font.getlength(line + word) > width:
             yield line
-            line, word = "", word.lstrip(" ")
+            line = ""
+            word = word.lstrip(" ")
         line += word
     yield line
 

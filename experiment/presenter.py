@@ -28,7 +28,15 @@ class Stopped(Exception):
 
 
 class Presenter:
-    """After a pause, whatever it cut short starts again."""
+    """Shows pages and trials. After a pause, whatever it cut short starts again.
+
+    Args:
+        task: Supplies the pictures, the keys and the texts.
+        display: Where they are shown.
+        responder: Who answers.
+        sender: Takes the markers.
+        on_pause: Is told the reason for each pause.
+    """
 
     def __init__(
         self,
@@ -47,6 +55,7 @@ class Presenter:
         self._keyboard = Keyboard(display, self._timing.double_press)
 
     def say(self, *paragraphs: str) -> None:
+        """Show a page of text until it has been read. Empty paragraphs are left out."""
         page = "\n\n".join(filter(None, [*paragraphs, self._task.text("proceed")]))
         self._through_pauses(lambda: self._responder.proceed(self._keyboard, self._display.show(page)))
 
@@ -55,6 +64,8 @@ class Presenter:
         return self._through_pauses(lambda: self._keyboard.wait(keys, self._display.show(text))).name
 
     def wait_for(self, text: str, condition: Callable[[], bool]) -> None:
+        """Show a text until the condition holds."""
+
         def wait() -> None:
             self._display.show(text)
             while not condition():
@@ -69,12 +80,19 @@ class Presenter:
         return {"fingerprint": fingerprint(pixels), **self._through_pauses(lambda: self._attempt(planned))}
 
     def follow_up(self, feedback: str | None) -> None:
-        for text, seconds in ((feedback, self._timing.feedback), ("", self._timing.blank)):
-            if text is not None and seconds:
-                self._display.hold(self._display.show(text) + seconds)
+        """Show any feedback, and then the blank screen between trials."""
+        if feedback is not None:
+            self._show_for(feedback, self._timing.feedback)
+        if self._timing.blank:
+            self._show_for("", self._timing.blank)
 
     def goodbye(self) -> None:
-        self._display.hold(self._display.show(self._task.text("goodbye")) + GOODBYE_TIME)
+        """Show the session's last page."""
+        self._show_for(self._task.text("goodbye"), GOODBYE_TIME)
+
+    def _show_for(self, text: str, seconds: float) -> None:
+        onset = self._display.show(text)
+        self._display.hold(onset + seconds)
 
     def _attempt(self, planned: PlannedTrial) -> dict[str, Any]:
         """Show the trial once. A pause, or lost focus before the stimulus, raises, and the trial is shown again."""

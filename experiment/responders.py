@@ -1,8 +1,9 @@
 """Who answers the prompts: a person at the keys, or a simulated observer."""
 
 import time
+import typing
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ..trials import PlannedTrial
 from ..trials.lsl import clock
@@ -17,23 +18,30 @@ Observer = Callable[[PlannedTrial], tuple[int, float, int, float]]  # response, 
 
 
 class Answer(NamedTuple):
+    """A key press that answered a prompt. `time` is on the LSL clock, and `rt` is in seconds."""
+
     meaning: Meaning
     key: str
     time: float
     rt: float
 
 
-class Responder(Protocol):
+class Responder(typing.Protocol):
     """`since` is the LSL time from which an answer counts."""
 
     needs_focus: bool  # whether the answers come through the window's keys
 
-    def proceed(self, keyboard: Keyboard, since: float) -> None: ...
+    def proceed(self, keyboard: Keyboard, since: float) -> None:
+        """Return once the page of text has been read."""
 
-    def answer(self, keyboard: Keyboard, trial: PlannedTrial, keys: Mapping[str, Meaning], since: float) -> Answer: ...
+    def answer(self, keyboard: Keyboard, trial: PlannedTrial, keys: Mapping[str, Meaning], since: float) -> Answer:
+        """Wait for one of these keys."""
+        ...
 
 
 class Person:
+    """Whoever is at the window's keys."""
+
     needs_focus = True
 
     def proceed(self, keyboard: Keyboard, since: float) -> None:
@@ -45,9 +53,13 @@ class Person:
 
 
 class Script:
-    """A simulated observer at the keys. With a `pace`, a trial takes that many seconds, and not its RTs.
+    """A simulated observer at the keys.
 
-    With a `timeline` those pass on its clock. `shown` hears of each stimulus and its onset.
+    Args:
+        observer: Gives each trial's answers and RTs.
+        pace: The seconds that a trial takes. With None, its RTs pass in real time.
+        timeline: With a `pace`, a clock on which the RTs pass.
+        shown: Is told of each stimulus and its onset.
     """
 
     needs_focus = False
@@ -59,23 +71,30 @@ class Script:
         timeline: FastForward | None = None,
         shown: Callable[[PlannedTrial, float], None] | None = None,
     ) -> None:
-        self._observer, self._pace, self._timeline, self._shown = observer, pace, timeline, shown
+        self._observer = observer
+        self._pace = pace
+        self._timeline = timeline
+        self._shown = shown
 
     def proceed(self, keyboard: Keyboard, since: float) -> None:
         if self._pace is None:
             keyboard.wait_until(since + READING_TIME)
 
     def answer(self, keyboard: Keyboard, trial: PlannedTrial, keys: Mapping[str, Meaning], since: float) -> Answer:
-        response, rt, confidence, confidence_rt = self._observer(trial)
+        response, choice_rt, confidence, confidence_rt = self._observer(trial)
         fitting = (Meaning(response, confidence), Meaning(response, None), Meaning(None, confidence))
-        key, meaning = next((key, meaning) for key, meaning in keys.items() if meaning in fitting)
-        rt = rt if meaning.response else confidence_rt
-        if self._shown and meaning.response:
+        key = next(key for key, meaning in keys.items() if meaning in fitting)
+        meaning = keys[key]
+        is_choice = meaning.response is not None
+        rt = choice_rt if is_choice else confidence_rt
+        if self._shown and is_choice:
             self._shown(trial, since)
+
         if self._pace is None:
             keyboard.wait_until(since + rt)
             return Answer(meaning, key, since + rt, rt)
-        time.sleep(self._pace if meaning.response else 0)
+        time.sleep(self._pace if is_choice else 0)
         if self._timeline:
             self._timeline.hold(since + rt)
-        return Answer(meaning, key, since + rt if self._timeline else clock(), rt)
+            return Answer(meaning, key, since + rt, rt)
+        return Answer(meaning, key, clock(), rt)

@@ -12,7 +12,7 @@ from ..trials.lsl import clock
 from .desktop import Desktop, undisturbed
 from .display import KeyPress, Picture
 from .frames import Frames
-from .lettering import draw_text, find_font
+from .lettering import SMALLEST_LETTERS, draw_text, find_font
 from .tasks import Task
 from .toolkit import NO_WINDOW, ShapeStim, pyglet, visual
 
@@ -31,7 +31,8 @@ class Window:
         self._sizes = task.protocol.stimulus
         self._font = find_font(str(task.protocol.text.model_dump()), self._sizes.font)
         # The pixel value for each luminance, on PsychoPy's scale. A table works where the system's gamma ramp does not.
-        self._greys = np.rint(255 * np.linspace(0, 1, 256) ** (1 / rig.monitor.gamma)) / 127.5 - 1
+        pixel_values = np.rint(255 * np.linspace(0, 1, 256) ** (1 / rig.monitor.gamma))
+        self._greys = pixel_values / 127.5 - 1
         self._lost_focus = False
         screens = pyglet.canvas.get_display().get_screens()
         if rig.monitor.screen >= len(screens):
@@ -75,6 +76,7 @@ class Window:
         return self._pixels(self._sizes.size)
 
     def _furnish(self, task: Task) -> None:
+        """Make everything that a trial draws, and measure the refresh."""
         # On a Retina display the window has more pixels than the system says that the screen has.
         self._width = int(self._window.size[0])
         self._height = int(self._window.size[1])
@@ -164,32 +166,37 @@ class Window:
         self._flipped = clock()
 
     def _pixels(self, degrees: float) -> float:
+        """A visual angle as a number of screen pixels."""
         return self._rig.monitor.centimetres(degrees) * self._width / self._rig.monitor.width_cm
 
-    def _shape(self, vertices: str, pixels: Any, colour: str, at: Any = (0, 0)) -> Any:
-        place: dict[str, Any] = {"size": np.divide(pixels, self._height), "pos": np.divide(at, self._height)}
-        look: dict[str, Any] = {"vertices": vertices, "fillColor": colour, "lineColor": None, "interpolate": False}
-        return ShapeStim(self._window, **place, **look)
+    def _shape(self, vertices: str, size: Any, colour: str, centre: Any = (0, 0)) -> Any:
+        """A filled shape. Its size and its centre are in pixels, the latter from the middle of the screen."""
+        # PsychoPy's units are shares of the screen's height.
+        place: dict[str, Any] = {"size": np.divide(size, self._height), "pos": np.divide(centre, self._height)}
+        style: dict[str, Any] = {"vertices": vertices, "fillColor": colour, "lineColor": None, "interpolate": False}
+        return ShapeStim(self._window, **place, **style)
 
     def _patch(self, colour: str) -> list[Any]:
-        if not (patch := self._rig.photodiode).enabled:
+        """The photodiode's square in this colour, as a list that is empty if the rig has none."""
+        patch = self._rig.photodiode
+        if not patch.enabled:
             return []
-        x = (self._width - patch.size_px) / 2 * (1 if "right" in patch.corner else -1)
-        y = (self._height - patch.size_px) / 2 * (1 if "top" in patch.corner else -1)
-        return [self._shape("rectangle", patch.size_px, colour, (x, y))]
+        x = (self._width - patch.size_px) / 2
+        y = (self._height - patch.size_px) / 2
+        centre = (x if "right" in patch.corner else -x, y if "top" in patch.corner else -y)
+        return [self._shape("rectangle", patch.size_px, colour, centre)]
 
     def _text(self, text: str, below: bool = False) -> list[Any]:
+        """What to draw for a text: in the middle of the screen, or `below` the stimulus, which it would mask."""
         if not text.strip():
             return self._dark
-        letters = round(self._pixels(self._sizes.text_size))
-        # Text where the stimulus has just been would mask it.
-        top = min(self._side // 2 + letters, round(0.38 * self._height))
-        room = min(round(0.9 * self._width), 48 * letters), self._height // 2 - top if below else self._height - letters
-        page = draw_text(text, self._font, max(letters, 6), room)
-        place = {
-            "size": np.divide(page.size, self._height),
-            "pos": (0, -(top + page.height / 2) / self._height * below),
-        }
+        letter_height = round(self._pixels(self._sizes.text_size))
+        room_width = min(round(0.9 * self._width), 48 * letter_height)
+        top = min(self._side // 2 + letter_height, round(0.38 * self._height))  # pixels under the middle
+        room_height = self._height // 2 - top if below else self._height - letter_height
+        page = draw_text(text, self._font, max(letter_height, SMALLEST_LETTERS), (room_width, room_height))
+        y = -(top + page.height / 2) / self._height if below else 0
+        place = {"size": np.divide(page.size, self._height), "pos": (0, y)}
         return [visual.ImageStim(self._window, page, **place), *self._dark]
 
     def _warm_up(self, scene: Picture | str) -> None:

@@ -51,7 +51,8 @@ class Labelled:
         progress = tqdm(paths, "Reading pictures", delay=2, leave=False)
         images = np.array([_scaled(read_picture(path), side) for path in progress])
         files = np.array([f"{path.parent.name}/{path.name}" for path in paths])
-        return cls(images, np.arange(1, len(groups) + 1).repeat(sizes), np.array(list(groups)), files)
+        labels = np.arange(1, len(groups) + 1).repeat(sizes)
+        return cls(images, labels, np.array(list(groups)), files)
 
     @classmethod
     def of_session(cls, shown: ImageSet, side: int) -> Self:
@@ -68,6 +69,7 @@ class Labelled:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """From the file beside a lab's trained networks. Raises OSError if that is missing, damaged or too new."""
         try:
             with np.load(io.BytesIO(path.read_bytes())) as stored:
                 if stored["version"] > _VERSION:
@@ -77,10 +79,13 @@ class Labelled:
             raise OSError(f"{path} is damaged. Delete it, and run `howsure rtnet train` as before.") from None
 
     def to_bytes(self) -> bytes:
-        np.savez_compressed(content := io.BytesIO(), allow_pickle=False, version=_VERSION, **vars(self))
+        """The content of the file that `load` reads."""
+        content = io.BytesIO()
+        np.savez_compressed(content, allow_pickle=False, version=_VERSION, **vars(self))
         return content.getvalue()
 
     def same_as(self, other: "Labelled") -> bool:
+        """Whether both have the same pixels, labels and names."""
         return all(np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items())
 
 

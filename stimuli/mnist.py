@@ -50,15 +50,17 @@ def task_pool() -> np.ndarray:
 def choose_images(per_digit: int, seed: int) -> np.ndarray:
     """Numbers of distinct test images, (8, per_digit). Asking for more only appends columns."""
     # A hash, unlike a random generator's stream, is the same in every library version.
-    pool = np.array(sorted(task_pool(), key=lambda n: hashlib.sha256(f"{seed}/{n}".encode()).digest()))
+    shuffled = sorted(task_pool(), key=lambda number: hashlib.sha256(f"{seed}/{number}".encode()).digest())
+    pool = np.array(shuffled)
     labels = task_digits(pool).labels
     return np.stack([pool[labels == digit][np.arange(per_digit)] for digit in DIGITS])
 
 
 def training_digits() -> Digits:
     """The training images of 1-8, from HOWSURE_DATA if it is set, or else downloaded on first use."""
-    images, labels = (gzip.decompress(path.read_bytes()) for path in public_files("mnist", _MIRROR, _TRAINING_FILES))
-    images = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 28, 28)
-    labels = np.frombuffer(labels, np.uint8, offset=8).astype(np.int64)
+    image_file, label_file = public_files("mnist", _MIRROR, _TRAINING_FILES)
+    # Each file is a header of 16 or 8 bytes, and then a byte for each pixel or label.
+    images = np.frombuffer(gzip.decompress(image_file.read_bytes()), np.uint8, offset=16).reshape(-1, 28, 28)
+    labels = np.frombuffer(gzip.decompress(label_file.read_bytes()), np.uint8, offset=8).astype(np.int64)
     wanted = np.isin(labels, DIGITS)
     return Digits(images[wanted], labels[wanted])

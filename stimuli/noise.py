@@ -9,7 +9,10 @@ from .mnist import task_digits
 
 
 def random_bytes(noise_seed: int, image: int, shape: tuple[int, ...]) -> np.ndarray:
-    """From SHAKE-256, a fixed standard: a library's random generator may change between versions."""
+    """Uniform random numbers from 0 to 255, as uint8 of this shape. A seed and an image always give the same.
+
+    They come from SHAKE-256, a fixed standard, as a library's random generator may change between versions.
+    """
     stream = hashlib.shake_256(f"{noise_seed}/{image}".encode()).digest(math.prod(shape))
     return np.frombuffer(stream, np.uint8).reshape(shape)
 

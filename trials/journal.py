@@ -12,6 +12,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from ..core.advice import option
 from ..core.errors import InputError
 from .records import Header, Record, parse_header
 from .session import Session
@@ -23,6 +24,7 @@ _FOLDER_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w.-]{0,63
 
 
 def journal_path(data: Path, participant: str, task: str, visit: int = 1) -> Path:
+    """Where a session's journal belongs: DATA/PARTICIPANT/TASK.jsonl, or TASK-VISIT.jsonl after the first visit."""
     if not _FOLDER_NAME.fullmatch(participant):
         raise InputError(
             f"The participant ID {participant!r} cannot be a folder's name. "
@@ -35,7 +37,7 @@ def journal_path(data: Path, participant: str, task: str, visit: int = 1) -> Pat
 
 
 def images_path(journal: Path) -> Path:
-    """Where a face/house session keeps its pictures."""
+    """Where a session keeps its pictures, if its task stores any."""
     return journal.with_suffix(".images.npz")
 
 
@@ -45,6 +47,7 @@ def read_journal(path: Path | str) -> Session:
 
 
 def parse_journal(content: bytes, source: str) -> Session:
+    """The session in a journal's bytes. `source` names the journal in messages."""
     lines = filter(bytes.strip, content.splitlines())
     session = Session(parse_header(next(lines, b""), source))
     for line in lines:
@@ -53,21 +56,28 @@ def parse_journal(content: bytes, source: str) -> Session:
 
 
 def _is_torn_header(stored: bytes) -> bool:
-    """A power cut can also leave zeros in place of the text."""
+    """Whether this is only the start of a header. A power cut can also leave zeros in place of the text."""
     start = b'{"record":0,"kind":"header"'
-    return b"\n" not in stored and start.startswith(stored.rstrip(b"\0")[: len(start)])
+    text = stored.rstrip(b"\0")
+    return b"\n" not in stored and start.startswith(text[: len(start)])
 
 
 def _write(file: io.FileIO, data: bytes) -> None:
+    """Write all the data, of which one call may take only a part, and wait until the disk has them."""
     while data:
-        data = data[file.write(data) :]
+        n_written = file.write(data)
+        data = data[n_written:]
     os.fsync(file.fileno())
 
 
 class Journal:
     """The one writer of a journal, as a context manager.
 
-    `earlier` holds what the file already had. `existed` is true also where a runner died before its header was whole.
+    Attributes:
+        path: The journal's file.
+        earlier: The session that the file already held, if any.
+        existed: Whether the file was there, even if its runner died before the header was whole.
+        next_record: The number that the next record must have.
     """
 
     def __init__(self, path: Path) -> None:
@@ -84,7 +94,8 @@ class Journal:
             self._file = stack.enter_context(self.path.open("ab", buffering=0))
             stored = self.path.read_bytes()
             if _is_torn_header(stored):
-                self._file.truncate(len(stored := b""))
+                self._file.truncate(0)
+                stored = b""
             self.earlier = parse_journal(stored, str(self.path)) if stored else None
             self.next_record = self.earlier.last + 1 if self.earlier else 0
             self._pending = b"\n" if stored and not stored.endswith(b"\n") else b""  # closes a torn line
@@ -101,10 +112,12 @@ class Journal:
         self.next_record = record.record + 1
 
     def store_images(self, content: bytes) -> None:
+        """Keep the session's pictures beside the journal."""
         with self._writing(), images_path(self.path).open("wb", buffering=0) as file:
             _write(file, content)
 
     def check_space(self) -> None:
+        """Raise InputError if the disk might have no room for another trial."""
         with self._writing():
             if shutil.disk_usage(self.path.parent).free < SPARE_BYTES:
                 raise OSError(errno.ENOSPC, "The disk is full")
@@ -114,7 +127,7 @@ class Journal:
         try:
             yield
         except OSError as error:
-            again = "the same command with --resume" if self.next_record else "the same command again"
+            again = f"the same command with {option('resume')}" if self.next_record else "the same command again"
             raise InputError(
                 f"Cannot write to {self.path}: {error.strerror}. Earlier trials are safe. "
                 f"Free some space or reconnect the disk, then run {again}."

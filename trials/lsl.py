@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from ..core.errors import InputError
 from .discovery import Relay, search_like_a_recorder
 from .reach import discovery_config, discovery_ports, lab_config_file
-from .rig import Network
+from .rig import LslSettings
 
 try:
     import pylsl
@@ -26,10 +26,10 @@ class _Setup(NamedTuple):
 _setup: _Setup | None = None
 
 
-def _set_up(rig: Network | None = None) -> _Setup:
+def _set_up(rig: LslSettings | None = None) -> _Setup:
     global _setup
     if _setup is None:
-        config, reach = discovery_config(lab_config_file(), rig or Network())
+        config, reach = discovery_config(lab_config_file(), rig or LslSettings())
         pylsl.set_config_content(config)
         relay = Relay(discovery_ports(config))
         relay.start()
@@ -37,7 +37,7 @@ def _set_up(rig: Network | None = None) -> _Setup:
     return _setup
 
 
-def configure(rig: Network | None = None) -> str:
+def configure(rig: LslSettings | None = None) -> str:
     """Set liblsl's reach, and say what it is. Only the first call counts, as liblsl reads its config once."""
     return _set_up(rig).reach
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from .discovery import Ports
-from .rig import Network
+from .rig import LslSettings
 
 # With no MachineAddresses, our outlets leave the shared port to the relay (see discovery.py).
 # KnownPeers makes our own searches try each outlet's own port.
@@ -42,7 +42,8 @@ class _Config(configparser.ConfigParser):
         return optionstr  # liblsl's keys are case-sensitive
 
     def __str__(self) -> str:
-        self.write(text := io.StringIO())
+        text = io.StringIO()
+        self.write(text)
         return text.getvalue()
 
 
@@ -52,7 +53,7 @@ def lab_config_file() -> str | None:
     return os.environ.get("LSLAPICFG") or next((str(path) for path in usual if path.is_file()), None)
 
 
-def discovery_config(lab_file: str | None, rig: Network) -> tuple[str, str]:
+def discovery_config(lab_file: str | None, rig: LslSettings) -> tuple[str, str]:
     """The config for liblsl, and a sentence on its reach. A scope in the lab's file overrules the rig's.
 
     liblsl answers a config that it cannot parse by searching the whole network, so it gets only text made here.
@@ -65,15 +66,19 @@ def discovery_config(lab_file: str | None, rig: Network) -> tuple[str, str]:
     if lab_widens or (rig_widens and scope is None):
         if rig_widens:
             everyone = ", ".join(dict.fromkeys(["127.0.0.1", *peers, *rig.peers]))
-            lab.read_dict({"multicast": {"ResolveScope": scope or rig.scope}, "lab": {"KnownPeers": f"{{{everyone}}}"}})
+            lab.read_dict({"multicast": {"ResolveScope": scope or rig.scope}})
+            lab.read_dict({"lab": {"KnownPeers": "{" + everyone + "}"}})
             lab.read_dict({"log": {"level": lab.get("log", "level", fallback="-3")}})
         return str(lab), f"LSL discovery reaches the network, as {lab_file if lab_widens else 'the rig file'} asks."
     config = _Config()
     config.read_dict(_THIS_MACHINE)
     for section, keys in _SHARED_SETTINGS.items():
-        config.read_dict({section: {key: value for key in keys if (value := lab.get(section, key, fallback=""))}})
-    overruled = f" {lab_file} says so, which overrules the rig file." * rig_widens
-    return str(config), f"LSL discovery stays on this machine.{overruled}"
+        values = {key: lab.get(section, key, fallback="") for key in keys}
+        config.read_dict({section: {key: value for key, value in values.items() if value}})
+    reach = "LSL discovery stays on this machine."
+    if rig_widens:
+        reach += f" {lab_file} says so, which overrules the rig file."
+    return str(config), reach
 
 
 def discovery_ports(config: str) -> Ports:
@@ -90,18 +95,22 @@ def _ports(config: _Config) -> Ports:
 
 
 def _read(lab_file: str | None) -> _Config:
+    """The lab's config, which is empty if it has none. Raises InputError for one that liblsl would misread."""
     lab = _Config()
     if lab_file:
         try:
-            lab.read_string("\n".join(map(str.strip, Path(lab_file).read_text(encoding="utf-8-sig").splitlines())))
+            lines = Path(lab_file).read_text(encoding="utf-8-sig").splitlines()
+            lab.read_string("\n".join(line.strip() for line in lines))  # an indent would continue the line before
         except (OSError, ValueError, configparser.Error) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
             raise InputError(f"Cannot use {lab_file}: {cause}. Correct it, or name another in LSLAPICFG.") from None
-    if (scope := lab.get("multicast", "ResolveScope", fallback="machine")) not in _SCOPES:
+    scope = lab.get("multicast", "ResolveScope", fallback="machine")
+    if scope not in _SCOPES:
         raise InputError(f"{lab_file} has ResolveScope = {scope}. Use one of: {', '.join(_SCOPES)}.")
     for section, patterns in _SHARED_SETTINGS.items():
         for key, pattern in patterns.items():
-            if (value := lab.get(section, key, fallback="")) and not re.fullmatch(pattern, value):
+            value = lab.get(section, key, fallback="")
+            if value and not re.fullmatch(pattern, value):
                 raise InputError(f"{lab_file} has {key} = {value}. Give a whole number, such as liblsl's default.")
     ports = _ports(lab)
     if max(ports.shared, ports.own.stop - 1) > _HIGHEST_PORT:

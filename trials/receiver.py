@@ -4,7 +4,6 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from pylsl import util as lsl_errors
@@ -41,25 +40,42 @@ def find_sessions() -> tuple[list[Offer], list[str]]:
     lsl.configure()
     query = f"(name='{streams.TRIALS}' or name='{streams.BACKLOG}')"  # liblsl puts "session_id=... and" before it
     found = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
-    offers, faults = [], []
+    offers = []
+    faults = []
     for source_id, info in sorted(found.items()):
         backlog = found.get(f"{source_id}-backlog")
-        if backlog and not source_id.startswith(streams.CHECK_PREFIX):
-            with suppress(*GONE):
-                inlet = _inlet(info)
-                described = inlet.info(CONNECT_TIME)  # must outlive its elements
-                value = described.desc().child_value
-                try:
-                    header = parse_header(value("header"), f"The LSL stream from {info.hostname()}")
-                    numbers = (int(value(name) or 0) for name in ("first_record", "damaged_records"))
-                    offers.append(Offer(header, *numbers, trials=info, backlog=backlog))
-                except ValueError as error:
-                    faults.append(str(error))
+        if not backlog or source_id.startswith(streams.CHECK_PREFIX):
+            continue
+        try:
+            offers.append(_offer(info, backlog))
+        except GONE:
+            continue  # the session ended after the search had found it
+        except ValueError as error:
+            faults.append(str(error))
     return offers, faults
 
 
+def _offer(trials: pylsl.StreamInfo, backlog: pylsl.StreamInfo) -> Offer:
+    """Ask a trial stream for its description. Raises ValueError if that is not a session's."""
+    inlet = _inlet(trials)
+    described = inlet.info(CONNECT_TIME)  # must outlive its elements
+    value_of = described.desc().child_value
+    return Offer(
+        header=parse_header(value_of("header"), f"The LSL stream from {trials.hostname()}"),
+        first_record=int(value_of("first_record") or 0),
+        damaged_records=int(value_of("damaged_records") or 0),
+        trials=trials,
+        backlog=backlog,
+    )
+
+
 class Receiver:
-    """Follows one run of a session in a background thread, so that a slow fit loses no record."""
+    """Follows one run of a session in a background thread, so that a slow fit loses no record.
+
+    Args:
+        offer: The session, from `find_sessions`.
+        earlier: What was received of it before it was resumed.
+    """
 
     def __init__(self, offer: Offer, earlier: Session | None = None) -> None:
         self.offer = offer
@@ -75,41 +91,52 @@ class Receiver:
 
     @property
     def _caught_up(self) -> bool:
-        session, offer = self._session, self.offer
-        return session.last >= max(offer.first_record, 1) and session.n_missing <= offer.damaged_records
+        """Whether this run's first record has arrived, and all before it that can still be had."""
+        has_begun = self._session.last >= max(self.offer.first_record, 1)
+        return has_begun and self._session.n_missing <= self.offer.damaged_records
 
     def snapshot(self) -> Session:
+        """A copy of what has arrived so far."""
         with self._changed:
             return self._session.copy()
 
     def updates(self, idle: float) -> Iterator[Session]:
         """The session, whenever it has grown or `idle` seconds have passed, until it has ended or is lost."""
-        seen, finished = None, False
+        size_seen = None
+        finished = False
         while not finished:
             with self._changed:
-                if not self._finished and self._size() == seen:
+                if not self._finished and self._size() == size_seen:
                     self._changed.wait(idle)
-                session, seen, finished = self.snapshot(), self._size(), self._finished
+                session = self.snapshot()
+                size_seen = self._size()
+                finished = self._finished
             yield session
 
     def _size(self) -> int:
         return len(self._session.records) + self._session.unreadable
 
     def _collect(self) -> None:
-        trials, backlog = _inlet(self.offer.trials), _inlet(self.offer.backlog)
+        """Take records until the session has ended or falls silent, and ask for any that were missed."""
+        trials = _inlet(self.offer.trials)
+        backlog = _inlet(self.offer.backlog)
         search = pylsl.ContinuousResolver("source_id", self.offer.trials.source_id(), forget_after=SILENCE_TIME / 2)
-        request, asked, heard = None, 0.0, time.monotonic()
+        request = None  # an outlet, whose presence asks the runner to send its journal
+        asked_at = 0.0
+        heard_at = time.monotonic()
         try:
             for inlet in (backlog, trials):
                 inlet.open_stream(CONNECT_TIME)
-            while not self.complete and time.monotonic() < heard + SILENCE_TIME / 2:
+            while not self.complete and time.monotonic() < heard_at + SILENCE_TIME / 2:
                 if self._caught_up:
                     request = None
-                elif request is None or time.monotonic() > asked + RETRY_TIME:
+                elif request is None or time.monotonic() > asked_at + RETRY_TIME:
                     name = f"{streams.REQUEST}-{self.offer.header.session}"
-                    request, asked = lsl.open_outlet(name, "Request", uuid.uuid4().hex), time.monotonic()
-                if self._take(trials, 0.05) + self._take(backlog, 0.0) or search.results():
-                    heard = time.monotonic()
+                    request = lsl.open_outlet(name, "Request", uuid.uuid4().hex)
+                    asked_at = time.monotonic()
+                n_taken = self._take(trials, 0.05) + self._take(backlog, 0.0)
+                if n_taken or search.results():
+                    heard_at = time.monotonic()
         except GONE:
             pass  # `complete` tells the caller
         finally:
@@ -119,10 +146,13 @@ class Receiver:
                 self._changed.notify_all()
 
     def _take(self, inlet: pylsl.StreamInlet, timeout: float) -> int:
-        taken = 0
-        while (sample := inlet.pull_sample(0.0 if taken else timeout)[0]) is not None:
+        """Add every waiting sample to the session, and return their number. Wait `timeout` seconds for the first."""
+        n_taken = 0
+        sample, _ = inlet.pull_sample(timeout)
+        while sample is not None:
             with self._changed:
                 self._session.add(sample[0])
                 self._changed.notify_all()
-            taken += 1
-        return taken
+            n_taken += 1
+            sample, _ = inlet.pull_sample(0.0)
+        return n_taken

@@ -43,6 +43,7 @@ class _Record(_Frozen):
 
 
 def now() -> str:
+    """The local date and time, to the second and with its offset from UTC."""
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
@@ -58,6 +59,8 @@ class Group(_Frozen):
 
 
 class ReusedLevels(_Frozen):
+    """The levels of an earlier session, which take the place of thresholding."""
+
     session: str
     levels: ByDifficulty
 
@@ -166,6 +169,7 @@ class Trial(PlannedTrial, _Record):
     @computed_field
     @property
     def duration(self) -> float:
+        """For how many seconds the stimulus showed."""
         return self.stimulus_offset - self.stimulus_onset
 
     @property
@@ -186,6 +190,8 @@ PauseReason = Literal["key", "recorder", "focus"]
 
 
 class Pause(_Event):
+    """The session was held up: by a key, for want of a recorder, or because the window lost the focus."""
+
     kind: Literal["pause"] = "pause"
     reason: PauseReason
 
@@ -208,6 +214,7 @@ class _Versioned(BaseModel):
 
 
 def parse_header(line: bytes | str, source: str) -> Header:
+    """A header from its JSON. Raises InputError, which names `source`, if this howsure cannot read it."""
     if len(line) > 1000 * MAX_MESSAGE_KB:
         raise InputError(f"{source} has a header over the limit of {MAX_MESSAGE_KB:,} kB. Give one made by howsure.")
     try:

@@ -82,6 +82,7 @@ class Sender:
         self._trials.wait_for_consumers(DISCOVERY_TIME)
 
     def send(self, record: Record) -> None:
+        """Send a record on the trial stream, as the same JSON that the journal has."""
         self._trials.push_sample([record.model_dump_json()])
 
     def mark(self, event: str, at: float, **details: object) -> None:

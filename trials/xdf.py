@@ -15,36 +15,47 @@ _OURS = (streams.TRIALS, streams.MARKERS, streams.BACKLOG)
 
 
 class Recorded(NamedTuple):
+    """A session in a recording."""
+
     session: Session
     marked: set[tuple[str, int]]  # the phase and number of each trial whose stimulus marker is there
 
 
 def read_xdf(path: Path) -> list[Recorded]:
     """Every session in the file. Other streams, such as the EEG, are not loaded."""
-    if not (found := sessions_in(_load(path), path)):
+    found = sessions_in(_load(path), path)
+    if not found:
         raise InputError(f"{path} has no {streams.TRIALS} stream, so it holds no trials. Give the session's journal.")
     return found
 
 
 def sessions_in(loaded: list[dict[str, Any]], path: Path) -> list[Recorded]:
-    ours = [stream for stream in loaded if stream["info"]["name"][0] in _OURS]
+    """Every session among streams that `pyxdf.load_xdf` has loaded. `path` names their file in messages."""
+    ours = [stream for stream in loaded if _info(stream, "name") in _OURS]
     found: dict[str, Recorded] = {}
     for stream in ours:
-        from_rig_check = (stream["info"]["source_id"][0] or "").startswith(streams.CHECK_PREFIX)
-        if stream["info"]["name"] == [streams.TRIALS] and not from_rig_check:
+        from_rig_check = _info(stream, "source_id").startswith(streams.CHECK_PREFIX)
+        if _info(stream, "name") == streams.TRIALS and not from_rig_check:
             described = stream["info"]["desc"][0] or {}
-            header = parse_header(next(iter(described.get("header", [])), None) or "", f"The trial stream in {path}")
+            header_text = next(iter(described.get("header", [])), None) or ""
+            header = parse_header(header_text, f"The trial stream in {path}")
             found.setdefault(header.session, Recorded(Session(header), set()))
     for stream in ours:
-        source_id = stream["info"]["source_id"][0] or ""
-        if recorded := found.get(source_id.removesuffix("-markers").removesuffix("-backlog")):
-            lines = [line for [line] in stream["time_series"]]
-            if stream["info"]["name"] == [streams.MARKERS]:
-                recorded.marked.update(_marked_trials(lines))
-            else:
-                for line in lines:
-                    recorded.session.add(line)
+        session_id = _info(stream, "source_id").removesuffix("-markers").removesuffix("-backlog")
+        if session_id not in found:
+            continue
+        lines = [line for [line] in stream["time_series"]]
+        if _info(stream, "name") == streams.MARKERS:
+            found[session_id].marked.update(_marked_trials(lines))
+        else:
+            for line in lines:
+                found[session_id].session.add(line)
     return list(found.values())
+
+
+def _info(stream: dict[str, Any], name: str) -> str:
+    """One entry of a stream's header. pyxdf puts each in a list, and gives None for an empty one."""
+    return stream["info"][name][0] or ""
 
 
 def _load(path: Path) -> list[dict[str, Any]]:
@@ -55,7 +66,10 @@ def _load(path: Path) -> list[dict[str, Any]]:
     try:
         with path.open("rb") as file:
             ids = pyxdf.match_streaminfos(pyxdf.resolve_streams(file), wanted)
-        return pyxdf.load_xdf(path, ids, synchronize_clocks=False, dejitter_timestamps=False)[0] if ids else []
+        if not ids:
+            return []
+        loaded, _ = pyxdf.load_xdf(path, ids, synchronize_clocks=False, dejitter_timestamps=False)
+        return loaded
     except Exception as error:  # pyxdf has no error of its own for a damaged file
         raise InputError(f"Cannot read {path} as XDF ({error}). Give the session's journal instead.") from None
 

@@ -11,13 +11,13 @@ from howsure.trials import End, InputError, Journal, Start, lsl, read_journal
 from howsure.trials.discovery import Ports, Relay
 from howsure.trials.reach import discovery_config, lab_config_file
 from howsure.trials.receiver import Receiver, find_sessions
-from howsure.trials.rig import Network
+from howsure.trials.rig import LslSettings
 from howsure.trials.sender import Sender, open_outlets
 from howsure.trials.streams import CHECK_PREFIX
 
 
 def test_the_default_reach_is_this_machine_and_liblsl_accepts_it():
-    config, reach = discovery_config(None, Network())
+    config, reach = discovery_config(None, LslSettings())
     assert reach == "LSL discovery stays on this machine."
     assert "ResolveScope = machine" in config
     # Had liblsl rejected the text, it would have used the tests' own file, which sets another session ID.
@@ -31,15 +31,15 @@ def test_the_default_reach_is_this_machine_and_liblsl_accepts_it():
 
 def test_a_file_that_does_not_ask_for_the_network_stays_confined(tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text("# ours\n  [lab]\n    SessionID = room-2\n[ports]\nIPv6 = maybe")
-    config, reach = discovery_config(str(path), Network())
-    assert config.replace("SessionID = room-2\n", "") == discovery_config(None, Network())[0] != config
+    config, reach = discovery_config(str(path), LslSettings())
+    assert config.replace("SessionID = room-2\n", "") == discovery_config(None, LslSettings())[0] != config
     assert "stays on this machine" in reach
 
 
 @pytest.mark.parametrize("text", ["[multicast]\nResolveScope = link", "[lab]\nKnownPeers = {eeg-pc}"])
 def test_a_file_that_asks_for_the_network_is_followed_and_announced(text, tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text(text)
-    config, reach = discovery_config(str(path), Network())
+    config, reach = discovery_config(str(path), LslSettings())
     assert config.strip() == text
     assert "reaches the network" in reach
 
@@ -57,7 +57,7 @@ def test_a_file_that_asks_for_the_network_is_followed_and_announced(text, tmp_pa
 def test_a_malformed_file_is_refused(text, tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text(text)
     with pytest.raises(InputError, match=r"lsl_api\.cfg"):
-        discovery_config(str(path), Network())
+        discovery_config(str(path), LslSettings())
 
 
 def test_the_relay_passes_on_queries_alone_and_to_outlets_outside_the_usual_ports_too():
@@ -125,15 +125,15 @@ def test_two_sessions_are_offered_apart_and_a_vanished_one_is_not_complete(journ
 
 def test_a_rig_can_widen_the_reach_and_keeps_the_labs_other_settings(tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text("[lab]\nSessionID = room-2")
-    config, reach = discovery_config(str(path), Network(scope="link", peers=("eeg-pc",)))
+    config, reach = discovery_config(str(path), LslSettings(scope="link", peers=("eeg-pc",)))
     assert {"ResolveScope = link", "KnownPeers = {127.0.0.1, eeg-pc}", "SessionID = room-2"} < set(config.splitlines())
     assert reach == "LSL discovery reaches the network, as the rig file asks."
 
 
 def test_a_scope_in_the_labs_file_overrules_the_rig(tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text("[multicast]\nResolveScope = machine")
-    config, reach = discovery_config(str(path), Network(scope="site", peers=("eeg-pc",)))
-    assert config == discovery_config(None, Network())[0]
+    config, reach = discovery_config(str(path), LslSettings(scope="site", peers=("eeg-pc",)))
+    assert config == discovery_config(None, LslSettings())[0]
     assert "overrules the rig file" in reach
 
 
