@@ -16,6 +16,7 @@ from .options import (
     KeptChannels,
     Lapse,
     Models,
+    NetworkName,
     Reference,
     RigFile,
     Seed,
@@ -54,6 +55,7 @@ def live(
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
+    network: NetworkName = "rtnet",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
     eeg: Annotated[str | None, Option(metavar="STREAM", help="Decode the EEG or ECoG stream with this name.")] = None,
@@ -90,6 +92,7 @@ def live(
         lapse=lapse,
         thresholds=parse_thresholds(thresholds),
         evidence=evidence,
+        network=network,
         ensemble=ensemble,
         seed=seed,
     )
@@ -111,7 +114,7 @@ def live(
 
 
 class _Terminal:
-    """The monitor's `Display`. `terminal` is imported late, as it would slow the start of every other command."""
+    """The monitor's `LiveOutput`. `terminal` is imported late, as it would slow the start of every other command."""
 
     def __init__(self, log_every: int) -> None:
         self._log_every = log_every

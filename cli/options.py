@@ -31,6 +31,9 @@ Thresholds = Annotated[
 Evidence = Annotated[
     str, Option(metavar="softmax|logits", help="RTNet sums this output over its steps, as the evidence for confidence.")
 ]
+NetworkName = Annotated[
+    str, Option(metavar="NAME", help="This observer network supplies the evidence for the strategies.")
+]
 EnsembleFolder = Annotated[
     Path | None,
     Option(metavar="DIR", help="Use the weights that `rtnet train` wrote here, in place of the shipped ones."),

@@ -23,13 +23,9 @@ def paper(
     """Download the data of Shekhar et al. 2025, and make each of its analyses."""
     from ..analysis import Settings
     from ..analysis.paper import reproduce
-    from ..model import on_device
-    from ..model.gpu import device_named
 
     settings = Settings(
         lapse=lapse, thresholds=parse_thresholds(thresholds), evidence=evidence, ensemble=ensemble, seed=seed
     )
-    device_named(device)  # a missing GPU is reported now, and not after the fits
-    with on_device(device):
-        page = reproduce(out, settings)
+    page = reproduce(out, settings, device)
     print(f"Figures and tables: {page}")

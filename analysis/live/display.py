@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ..neural import Decoded
 
 
-class Display(Protocol):
+class LiveOutput(Protocol):
     """Shows a monitor's course. `howsure live` passes one that writes to the terminal."""
 
     def say(self, message: str) -> None:

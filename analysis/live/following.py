@@ -15,7 +15,7 @@ from ...trials.sources import Source
 from .. import analyse
 from ..inputs.settings import Settings
 from .board import Board, State
-from .display import Display
+from .display import LiveOutput
 from .monitor import Monitor, Status
 from .page import Page
 from .saving import Destination, stream_input
@@ -38,7 +38,7 @@ class Follower:
     """
 
     def __init__(
-        self, live: LiveSettings, page: Page, destination: Destination | None, display: Display, stop: StopRequest
+        self, live: LiveSettings, page: Page, destination: Destination | None, display: LiveOutput, stop: StopRequest
     ) -> None:
         self._wanted = live.session
         self._wait = live.wait

@@ -14,7 +14,7 @@ from ..neural.live import LiveDecoder
 from ..neural.panel import Panel
 from ..neural.report import LAYOUT
 from .board import Board
-from .display import Display
+from .display import LiveOutput
 from .page import Page
 from .saving import Destination
 
@@ -31,7 +31,12 @@ class NeuralMonitor(LiveDecoder):
     """
 
     def __init__(
-        self, name: str, settings: DecodeSettings | None, page: Page, destination: Destination | None, display: Display
+        self,
+        name: str,
+        settings: DecodeSettings | None,
+        page: Page,
+        destination: Destination | None,
+        display: LiveOutput,
     ) -> None:
         settings = settings or DecodeSettings()
         super().__init__(name, settings, self._show, settings.markers)

@@ -11,7 +11,7 @@ from ...model.parallel import one_blas_thread
 from ...trials import load_rig, lsl
 from ..inputs.settings import Settings
 from ..report.output import LAYOUT
-from .display import Display
+from .display import LiveOutput
 from .following import Follower
 from .page import Page
 from .saving import Destination
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..neural import DecodeSettings
 
 
-def run_live(live: LiveSettings, settings: Settings, decoding: "DecodeSettings | None", display: Display) -> None:
+def run_live(live: LiveSettings, settings: Settings, decoding: "DecodeSettings | None", display: LiveOutput) -> None:
     """Follow one session over LSL until it ends or Ctrl+C is pressed, and then analyse and write it.
 
     This lowers the priority of the process for good, and must be called from the main thread.
@@ -73,7 +73,7 @@ def run_live(live: LiveSettings, settings: Settings, decoding: "DecodeSettings |
                 _stay_open(live, display, stop)
 
 
-def _stay_open(live: LiveSettings, display: Display, stop: StopRequest) -> None:
+def _stay_open(live: LiveSettings, display: LiveOutput, stop: StopRequest) -> None:
     """Keep the page of a session that has ended, for as long as somebody may want to read it."""
     if live.exit_at_end or stop.made:
         display.say("The session has ended.")

@@ -16,10 +16,27 @@ PAPER = "paper"
 
 
 def contrasts(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """p is two-sided."""
-    tests = {"behaviour": _behaviour, "contributions": _lobes, "choice_probability": _rules, "rules": _effects}
-    tests |= {"forward": _ceilings, "generalisation": _lag}
-    rows = [row for name, test in tests.items() if name in tables for row in test(tables[name])]
+    """Run each test over participants that a decoding's tables allow.
+
+    Args:
+        tables: Everyone's, by their files' names.
+
+    Returns:
+        A row for each test: the report's section (`analysis`), the `contrast` in words, the `statistic` (t, z or F)
+        with its `value` and degrees of freedom, a two-sided `p`, and for t and z the mean `difference`.
+    """
+    tests_of_table = {
+        "behaviour": _behaviour,
+        "contributions": _lobes,
+        "choice_probability": _rules,
+        "rules": _effects,
+        "forward": _ceilings,
+        "generalisation": _lag,
+    }
+    rows = []
+    for name, run_tests in tests_of_table.items():
+        if name in tables:
+            rows += run_tests(tables[name])
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -36,27 +53,38 @@ def _anova(analysis: str, table: pd.DataFrame, value: str, factors: list[str]) -
 
     cells = table.pivot(index="participant", columns=factors, values=value).dropna()
     sizes = table[factors].nunique().to_numpy()
-    if len(cells) < 2 or sizes.min() < 2 or cells.shape[1] < sizes.prod() or not cells.std().max() > 0:
+    has_every_cell = cells.shape[1] == sizes.prod()
+    if len(cells) < 2 or sizes.min() < 2 or not has_every_cell or not cells.std().max() > 0:
         return
+    complete = table[table["participant"].isin(cells.index)]
     with np.errstate(all="ignore"):
-        found = AnovaRM(table[table["participant"].isin(cells.index)], value, "participant", factors).fit().anova_table
+        found = AnovaRM(complete, value, "participant", factors).fit().anova_table
     for effect, (f, df, df_error, p) in zip(found.index, found.to_numpy(), strict=True):
         yield analysis, f"{value} by {effect.replace(':', ' x ')}", "F", f, df, df_error, p, np.nan
 
 
 def pooled(cells: pd.DataFrame, value: str, *by: str) -> pd.Series:
-    """Each participant's mean over trials, from those of cells."""
+    """Average the cells of `behaviour.csv`, weighting each by its trials.
+
+    Args:
+        cells: The table.
+        value: The column to average.
+        by: Any columns whose levels are kept apart.
+
+    Returns:
+        The means, indexed by those columns and then by participant.
+    """
     known = cells.dropna(subset=value)
-    sums = (
-        known.assign(total=known[value] * known["n_trials"]).groupby([*by, "participant"])[["total", "n_trials"]].sum()
-    )
+    totals = known.assign(total=known[value] * known["n_trials"])
+    sums = totals.groupby([*by, "participant"])[["total", "n_trials"]].sum()
     return sums["total"] / sums["n_trials"]
 
 
 def _behaviour(cells: pd.DataFrame) -> Iterator[Row]:
     yield from _anova("behaviour", cells, "accuracy", ["contrast", "confidence"])
     for factor in ("confidence", "contrast"):
-        if {"high", "low"} <= set((rt := pooled(cells, "rt", factor)).index.get_level_values(0)):
+        rt = pooled(cells, "rt", factor)
+        if {"high", "low"} <= set(rt.index.get_level_values(factor)):
             yield from _paired("behaviour", f"RT, low minus high {factor}", rt.loc["low"], rt.loc["high"])
     yield from _paired("behaviour", "choices of the first category, minus half", pooled(cells, "first_choices"), 0.5)
 
@@ -110,5 +138,6 @@ def _ceilings(forward: pd.DataFrame) -> Iterator[Row]:
 def _lag(table: pd.DataFrame) -> Iterator[Row]:
     after = table[table["train_time"] >= 0]
     lag = after["test_time"] - after["train_time"]
-    later, same = (after[rows].groupby("participant")["confidence"].mean() for rows in (lag > 0, lag == 0))
+    later = after[lag > 0].groupby("participant")["confidence"].mean()
+    same = after[lag == 0].groupby("participant")["confidence"].mean()
     yield from _paired("generalisation", "confidence, at later times minus the decoder's own", later, same)

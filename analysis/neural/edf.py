@@ -23,7 +23,7 @@ _PREFIX_TYPES = {"eeg", "ecog", "seeg", "dbs", "ecg", "eog", "erg", "emg", "resp
 _ANNOTATION_LIST = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\x00]*)")
 
 
-class Header(NamedTuple):
+class EdfHeader(NamedTuple):
     signals: list[dict[str, str]]  # each one's fields, the annotations' included
     n_bytes: int
     sample_bytes: int
@@ -31,7 +31,7 @@ class Header(NamedTuple):
     discontinuous: bool
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> EdfHeader:
     """Read the header of an EDF or a BDF file, whose fields are text of fixed widths."""
     with path.open("rb") as file:
         general = file.read(256).decode("latin-1")
@@ -39,7 +39,7 @@ def read_header(path: Path) -> Header:
         for field, width in _SIGNAL_FIELDS.items():
             for signal in signals:
                 signal[field] = file.read(width).decode("latin-1").strip(" \0")
-    return Header(
+    return EdfHeader(
         signals,
         n_bytes=256 * (1 + len(signals)),
         sample_bytes=3 if path.suffix.lower() == ".bdf" else 2,
@@ -48,7 +48,7 @@ def read_header(path: Path) -> Header:
     )
 
 
-def channel_descriptions(header: Header) -> list[dict[str, str]]:
+def channel_descriptions(header: EdfHeader) -> list[dict[str, str]]:
     """The `type`, `unit` and `transducer` of each channel that MNE reads. A label's first word may be its type."""
     descriptions = []
     for signal in header.signals:
@@ -60,7 +60,7 @@ def channel_descriptions(header: Header) -> list[dict[str, str]]:
     return descriptions
 
 
-def read_pauses(path: Path, header: Header, rate: float) -> tuple[Timeline, list[Annotation]] | None:
+def read_pauses(path: Path, header: EdfHeader, rate: float) -> tuple[Timeline, list[Annotation]] | None:
     """Find when each stretch of a paused recording began.
 
     Args:
@@ -99,7 +99,7 @@ def read_pauses(path: Path, header: Header, rate: float) -> tuple[Timeline, list
     return timeline, [each._replace(onset=each.onset - starts[0]) for each in annotations]
 
 
-def _annotation_bytes(path: Path, header: Header) -> list[bytes]:
+def _annotation_bytes(path: Path, header: EdfHeader) -> list[bytes]:
     """The annotation signals of each whole data record."""
     sizes = [header.sample_bytes * int(signal["n_samples"]) for signal in header.signals]
     offsets = np.cumsum([0, *sizes]).tolist()

@@ -24,12 +24,12 @@ MAX_RATINGS = 6  # a finer scale is cut into this many levels, so that many tria
 HALFWAY_SHARE = 1 / 3
 
 
-class Estimate(NamedTuple):
+class Effect(NamedTuple):
     effect: float
     error: float  # the standard error over trials
 
 
-class Trials(NamedTuple):
+class Behaviour(NamedTuple):
     """What is known of each trial apart from the recording."""
 
     is_face: np.ndarray
@@ -53,7 +53,7 @@ def confidence_effects(features: Features, design: Design) -> pd.DataFrame:
     """
     table = features.trials.reindex(columns=["difficulty", "rt"])
     rating = quantile_bins(features.trials["confidence"].to_numpy(), MAX_RATINGS)
-    trials = Trials(
+    trials = Behaviour(
         is_face=design.real("stimulus"),
         chose_face=design.real("decision"),
         rating=rating,
@@ -105,14 +105,14 @@ def _confidence_scores(rating: np.ndarray, sure: np.ndarray) -> np.ndarray:
     return scores / max(scores[sure].mean() - scores[~sure].mean(), TINY)
 
 
-def _by_choice(pair: np.ndarray, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+def _by_choice(pair: np.ndarray, trials: Behaviour) -> tuple[np.ndarray, np.ndarray]:
     """Turn evidence [trial, face or house] into the chosen and the unchosen evidence."""
     chosen = np.where(trials.chose_face, pair[:, 0], pair[:, 1])
     unchosen = np.where(trials.chose_face, pair[:, 1], pair[:, 0])
     return chosen, unchosen
 
 
-def _balance(pair: np.ndarray, trials: Trials) -> np.ndarray:
+def _balance(pair: np.ndarray, trials: Behaviour) -> np.ndarray:
     chosen, unchosen = _by_choice(pair, trials)
     return chosen - unchosen
 
@@ -141,7 +141,7 @@ def _fitted(values: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     return predictors @ np.linalg.lstsq(predictors, values)[0]
 
 
-def _slope(outcome: np.ndarray, predictor: np.ndarray, cells: np.ndarray, halves: np.ndarray) -> Estimate:
+def _slope(outcome: np.ndarray, predictor: np.ndarray, cells: np.ndarray, halves: np.ndarray) -> Effect:
     """The slope of an outcome on a predictor within cells, averaged over the values of `halves`.
 
     The slope is sum(w * outcome) with w = predictor / sum(predictor^2), and its variance is sum(w^2 * residual^2).
@@ -150,40 +150,40 @@ def _slope(outcome: np.ndarray, predictor: np.ndarray, cells: np.ndarray, halves
     predictor = _within(predictor, cells)
     sums_of_squares = np.bincount(halves, predictor**2)
     if sums_of_squares.min() < TINY:
-        return Estimate(np.nan, np.nan)
+        return Effect(np.nan, np.nan)
     weights = predictor / sums_of_squares[halves.astype(int)] / len(sums_of_squares)
     slope = float(weights @ outcome)
     # A cell's mean takes up one of its degrees of freedom.
     sizes = np.bincount(cells)[cells]
     squared_residuals = (outcome - slope * predictor) ** 2 * sizes / (sizes - 1).clip(min=1)
-    return Estimate(slope, float(np.sqrt(weights**2 @ squared_residuals)))
+    return Effect(slope, float(np.sqrt(weights**2 @ squared_residuals)))
 
 
-def _stimulus_effect(pair: np.ndarray, trials: Trials) -> Estimate:
+def _stimulus_effect(pair: np.ndarray, trials: Behaviour) -> Effect:
     """Face minus house evidence, on face trials less that on house trials."""
     face_minus_house = pair[:, 0] - pair[:, 1]
     return _gain(face_minus_house, trials.is_face, trials)
 
 
-def _gain(reading: np.ndarray, predictor: np.ndarray, trials: Trials) -> Estimate:
+def _gain(reading: np.ndarray, predictor: np.ndarray, trials: Behaviour) -> Effect:
     """A reading's slope, within contrasts, on a predictor that its weights were trained to follow."""
     estimate = _slope(reading, predictor, _cells(trials.contrast), np.zeros_like(trials.contrast))
     # Each pair of trials counts twice, as either helps to train the weights that test the other.
-    return Estimate(estimate.effect, np.sqrt(2) * estimate.error)
+    return Effect(estimate.effect, np.sqrt(2) * estimate.error)
 
 
-def _product(first: Estimate, second: Estimate, factor: float = 1) -> Estimate:
+def _product(first: Effect, second: Effect, factor: float = 1) -> Effect:
     """The product of two independent estimates and a known factor."""
     error = np.hypot(first.error * second.effect, first.effect * second.error)
-    return Estimate(factor * first.effect * second.effect, abs(factor) * error)
+    return Effect(factor * first.effect * second.effect, abs(factor) * error)
 
 
-def _difference(first: Estimate, second: Estimate) -> Estimate:
+def _difference(first: Effect, second: Effect) -> Effect:
     """The difference of two independent estimates."""
-    return Estimate(first.effect - second.effect, np.hypot(first.error, second.error))
+    return Effect(first.effect - second.effect, np.hypot(first.error, second.error))
 
 
-def _confidence_effect(outcome: np.ndarray, trials: Trials, at_equal_rt: bool = False) -> Estimate:
+def _confidence_effect(outcome: np.ndarray, trials: Behaviour, at_equal_rt: bool = False) -> Effect:
     """How much higher an outcome is with high confidence than with low, at the same stimulus, contrast and choice.
 
     Both choices count equally, so it does not matter if one category has the better electrodes.
@@ -201,7 +201,7 @@ def _confidence_effect(outcome: np.ndarray, trials: Trials, at_equal_rt: bool = 
     return _slope(outcome, confidence, cells, trials.chose_face)
 
 
-def _balance_given_choice(trials: Trials) -> tuple[np.ndarray, float]:
+def _balance_given_choice(trials: Behaviour) -> tuple[np.ndarray, float]:
     """What signal detection theory says of the balance of evidence, once the stimulus and the choice are known.
 
     The balance is normal with an SD of 1, and the choice cuts it off at 0. If the choice has probability p = Phi(z),
@@ -219,7 +219,7 @@ def _balance_given_choice(trials: Trials) -> tuple[np.ndarray, float]:
     return means, float(np.mean(1 - hazard * (hazard + z)))
 
 
-def _coupling(evidence: PooledEvidence, trials: Trials, variance: float) -> tuple[Estimate, Estimate]:
+def _coupling(evidence: PooledEvidence, trials: Behaviour, variance: float) -> tuple[Effect, Effect]:
     """Among trials with one rating, the slope of the sum of the evidence on the strength of its balance.
 
     Power that goes with the rating cannot change this slope, wherever and whenever it lies. Over all ratings the sum
@@ -253,13 +253,13 @@ def _coupling(evidence: PooledEvidence, trials: Trials, variance: float) -> tupl
     return slope, _difference(slope, predicted)
 
 
-def _covariance(evidence: PooledEvidence, cells: np.ndarray) -> Estimate:
+def _covariance(evidence: PooledEvidence, cells: np.ndarray) -> Effect:
     """The covariance of face and house evidence within cells."""
     products = _within(evidence.local[:, 0], cells) * _within(evidence.local[:, 1], cells)
-    return Estimate(products.mean(), products.std() / np.sqrt(len(products)))
+    return Effect(products.mean(), products.std() / np.sqrt(len(products)))
 
 
-def _covariance_excess(evidence: PooledEvidence, trials: Trials, expected: np.ndarray, variance: float) -> Estimate:
+def _covariance_excess(evidence: PooledEvidence, trials: Behaviour, expected: np.ndarray, variance: float) -> Effect:
     """How far face and house evidence covary above what opposition predicts. It is positive if their sum is recorded.
 
     If the categories are coded by opposition, both readings follow the balance alone. Their covariance is then the
@@ -277,7 +277,7 @@ def _covariance_excess(evidence: PooledEvidence, trials: Trials, expected: np.nd
     return _difference(observed, _product(face_gain, house_gain, variance))
 
 
-def _reliability(evidence: PooledEvidence, trials: Trials) -> Estimate:
+def _reliability(evidence: PooledEvidence, trials: Behaviour) -> Effect:
     """The share of the pooled evidence's variance that is signal, for the two readings that `_coupling` pairs.
 
     The true face minus house evidence, each in its SDs, differs between the stimuli by sqrt(2) d'. A reading's gain is
@@ -289,7 +289,7 @@ def _reliability(evidence: PooledEvidence, trials: Trials) -> Estimate:
     product = max(plain.effect, 0) * local.effect
     # The two readings share most of their noise, so their errors add.
     error = abs(plain.effect) * local.error + abs(local.effect) * plain.error
-    return Estimate(product / true_difference**2, error / true_difference**2)
+    return Effect(product / true_difference**2, error / true_difference**2)
 
 
 def describe() -> dict[str, object]:

@@ -21,7 +21,7 @@ NO_MARKER = "no marker can be tied to them"
 
 
 @dataclass
-class Part:
+class RecordingPart:
     """One recording's share of a participant's trials."""
 
     table: Path  # the file that lists its trials
@@ -36,7 +36,7 @@ class Part:
         return self.recording.inputs[0]["path"]
 
 
-def joined(parts: list[Part], settings: DecodeSettings) -> Recording:
+def joined(parts: list[RecordingPart], settings: DecodeSettings) -> Recording:
     """One recording with the trials of all the parts, and a note on each trial that is left out."""
     _refuse_copies(parts)
     _refuse_unlike(parts)
@@ -71,7 +71,7 @@ def joined(parts: list[Part], settings: DecodeSettings) -> Recording:
     )
 
 
-def _refuse_copies(parts: list[Part]) -> None:
+def _refuse_copies(parts: list[RecordingPart]) -> None:
     """A trial that came twice would be tested on a decoder that was trained on it."""
     for first, second in itertools.combinations(parts, 2):
         hashes = {part.recording.inputs[0].get("sha256", part.path) for part in (first, second)}
@@ -83,7 +83,7 @@ def _refuse_copies(parts: list[Part]) -> None:
             )
 
 
-def _refuse_unlike(parts: list[Part]) -> None:
+def _refuse_unlike(parts: list[RecordingPart]) -> None:
     first = parts[0].recording
     for part in parts[1:]:
         other = part.recording
@@ -100,7 +100,7 @@ def _refuse_unlike(parts: list[Part]) -> None:
             )
 
 
-def _trials_of_one_table(parts: list[Part]) -> tuple[list[pd.DataFrame], list[Filtered], list[str]]:
+def _trials_of_one_table(parts: list[RecordingPart]) -> tuple[list[pd.DataFrame], list[Filtered], list[str]]:
     """Each part's rows, all their trials, and notes on the rows that no part holds."""
     tables = []
     found = {}

@@ -100,7 +100,7 @@ def _read(path: Path) -> tuple[Any, Any]:
         return epoch_readers[ending](path), None
 
 
-def _descriptions(data: Any, path: Path, header: edf.Header | None, bids: Any) -> list[dict[str, Any]]:
+def _descriptions(data: Any, path: Path, header: edf.EdfHeader | None, bids: Any) -> list[dict[str, Any]]:
     """What the file says of each channel, as `read_montage` takes it."""
     units = getattr(data, "_orig_units", None) or {}  # MNE has no public name for the file's own units
     # These formats state no types, and MNE's guess is the same for every channel.
@@ -141,7 +141,7 @@ def _with_bids_lobes(montage: Montage, bids: Any) -> tuple[Montage, list[str]]:
     return montage._replace(electrodes=electrodes), notes
 
 
-def _timeline(raw: Any, path: Path, header: edf.Header | None) -> tuple[Timeline, list[Annotation]]:
+def _timeline(raw: Any, path: Path, header: edf.EdfHeader | None) -> tuple[Timeline, list[Annotation]]:
     """The recording's stretches between pauses, and its annotations."""
     rate = raw.info["sfreq"]
     annotations = [

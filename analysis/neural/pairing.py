@@ -24,6 +24,7 @@ from .sources import Source
 
 
 def session_events(session: Session) -> Events:
+    """Return the main trials of one of howsure's own sessions, which must be of faces and houses."""
     facts = session.header.settings.facts
     if facts.choices != FACE_HOUSE:
         task = facts.title.lower()

@@ -23,7 +23,7 @@ from .electrodes import with_file
 from .features import Recording
 from .filters import Filter
 from .finding import find_recordings, recording_stem
-from .joining import NO_MARKER, Part, joined
+from .joining import NO_MARKER, RecordingPart, joined
 from .marked_trials import NoMarkers
 from .mne_source import mne_source
 from .pairing import events_within, onsets_of, own_rows, read_table
@@ -89,7 +89,7 @@ def _part(
     settings: DecodeSettings,
     participant: str | None,
     alone: bool,
-) -> Part:
+) -> RecordingPart:
     """Find one recording's trials, and filter them. `alone` says whether its table serves no other recording."""
     stem = recording_stem(path)
     if not source.participant:
@@ -142,7 +142,7 @@ def _part(
         inputs=inputs,
         left_out=source.montage.left_out,
     )
-    return Part(table or path, events, outcomes, about, epoched=source.epochs is not None)
+    return RecordingPart(table or path, events, outcomes, about, epoched=source.epochs is not None)
 
 
 def _clocks_differ(fault: str, path: Path, error: NoMarkers) -> Doubt:

@@ -28,6 +28,7 @@ def model_fit(outcomes: Outcomes, model: str) -> ModelFit:
 
 
 def best_possible_fit(outcomes: Outcomes) -> ModelFit:
+    """Each person's own shares of the ratings in each condition, for errors and for correct trials apart."""
     return _scored(outcomes.observed, outcomes.observed, _n_free(outcomes.observed))
 
 
@@ -60,13 +61,15 @@ def largest_miss(outcomes: Outcomes, model: str) -> str:
     observed = outcomes.observed.sum(axis=0)
     expected = outcomes.expected[model].sum(axis=0)
     n_trials = observed.sum(axis=-1, keepdims=True).clip(1)
-    distance = np.abs(observed - expected) / np.sqrt((expected * (1 - expected / n_trials)).clip(1))
+    binomial_variance = expected * (1 - expected / n_trials)
+    distance = np.abs(observed - expected) / np.sqrt(binomial_variance.clip(1))
     if distance.max() < CLEAR_MISS:
         return ""
     condition, correct, rating = np.unravel_index(distance.argmax(), distance.shape)
     cell = (condition, correct, rating)
     trials = "correct trials" if correct else "errors"
-    if name := outcomes.conditions[condition]:
+    name = outcomes.conditions[condition]
+    if name:
         trials += f" (difficulty {name})" if name[0].isdigit() else f" ({name})"
     predicted_share = (expected / n_trials)[cell]
     observed_share = (observed / n_trials)[cell]
@@ -80,6 +83,7 @@ def _n_free(counts: np.ndarray) -> np.ndarray:
 
 
 def _scored(observed: np.ndarray, expected: np.ndarray, n_parameters: np.ndarray) -> ModelFit:
+    """Score the observed counts by the shares of each rating in `expected`, which has their shape."""
     probabilities = (expected / expected.sum(axis=-1, keepdims=True).clip(1e-300)).clip(1e-300)
     log_likelihood = xlogy(observed, probabilities).sum(axis=(1, 2, 3))
     return ModelFit("", {}, log_likelihood, n_parameters, observed.sum(axis=(1, 2, 3)), probabilities, np.empty(0))

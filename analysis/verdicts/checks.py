@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..families.fits import FamilyFits, ModelFit, Outcomes, Refits
-from ..stats.comparison import compare, interval_over_people, mean_differences
+from ..stats.comparison import compare, first_name, interval_over_people, mean_differences
 from .absolute_fit import baseline_fit, gains_and_gaps, gap_closed, largest_miss, model_fit
 from .models import MIN_LEAD, ruled_out_beyond
 
@@ -14,10 +14,20 @@ SCORES = ("aic", "noisy_aic", "lenient_aic", "baseline_lead", "gain", "gap")
 
 
 def checked_comparison(family: FamilyFits, refits: Refits, outcomes: Outcomes, seed: int) -> pd.DataFrame:
-    """Return `compare`'s table, with each model's lead over the baseline, its absolute fit and its refits."""
+    """Compare a family's models, and check how far that comparison can be trusted.
+
+    Args:
+        family: The fits.
+        refits: The same models with allowances, from the family's `checks`.
+        outcomes: The ratings that they expect, from the same.
+        seed: The seed of the bootstraps.
+
+    Returns:
+        `compare`'s table with further columns: how far each model is behind the best in the `noisy_` and the
+        `lenient_` refits, its lead over the `baseline_`, the share of the `gap_closed`, and its `largest_miss`.
+    """
     table = compare(family, seed)
-    # Names of one model share the first one's scores.
-    names = [min([name, *family.equivalent_models(name)], key=list(family.fits).index) for name in table["model"]]
+    names = [first_name(family, name) for name in table["model"]]
 
     def behind_the_best(kind: str, fits: dict[str, ModelFit]) -> dict[str, np.ndarray]:
         ordered = [fits[name] for name in names]
@@ -43,7 +53,10 @@ def checked_comparison(family: FamilyFits, refits: Refits, outcomes: Outcomes, s
 def person_scores(
     family: FamilyFits, refits: Refits, outcomes: Outcomes, names: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """Return what each person adds to those columns, as [person, model] for each of `SCORES`."""
+    """Return what each person adds to `checked_comparison`, as [person, model] for each of `SCORES`.
+
+    `names` gives the models and their order. The other arguments are those of `checked_comparison`.
+    """
     baseline = baseline_fit(outcomes)
     models = [model_fit(outcomes, name) for name in names]
     gain, gap = gains_and_gaps(outcomes, baseline, models)
@@ -62,6 +75,7 @@ def scores_of_studies(people: Mapping[str, np.ndarray], family: str) -> dict[str
 
     Args:
         people: Each study's `person_scores`, [person, study, model].
+        family: The name of the models' family.
     """
 
     def above_best(aic: np.ndarray) -> np.ndarray:
@@ -70,6 +84,7 @@ def scores_of_studies(people: Mapping[str, np.ndarray], family: str) -> dict[str
 
     as_fitted = above_best(people["aic"])
     may_have_winner = np.sum(as_fitted.mean(axis=0) <= MIN_LEAD, axis=-1, keepdims=True) <= 2  # with a model's kin
+    # For each kind of column: each person's value, and what the low end of its interval must exceed to count.
     differences = {
         "": (as_fitted, 0),
         "noisy_": (above_best(people["noisy_aic"]), 0),

@@ -6,23 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..families import FAMILIES
 from ..stats.comparison import SAME_SCORE
 from .verdict import Verdict
 
 MIN_LEAD = 2.0  # AIC points a person, which is what one parameter costs
-# A model is ruled out only if its whole interval is this far behind. The individual fits rest on a few dozen runs of
-# the network for each trial, and that alone can put the true strategy 3 or 4 points behind a close rival.
-_RULED_OUT_BEYOND = {"individual": 5.0}
-MIN_GAP_CLOSED = 0.5
-# TwoChannel with a weight up to 1 is WEV under other parameters, so neither need beat the other.
-_KIN = {"TwoChannel": "WEV"}
-_OPENINGS = {
-    "strategies": "By the paper's procedure",
-    "individual": "With RTNet fitted to each person",
-    "nchoice": "By signal detection",
-    "sdt": "Among the rating models",
-}
-FAMILIES = tuple(_OPENINGS)
+MIN_GAP_CLOSED = 0.5  # of the way from ratings that ignore the evidence to the best possible fit
 _FAILURES = {  # for each of `passed_checks`
     "rivals": "is not clearly ahead of its rivals",
     "noise": "does not keep its lead under rating noise and other settings",
@@ -34,37 +23,52 @@ Scores = Mapping[str, Any]  # the columns of `checked_comparison`, each [..., mo
 
 
 def is_behind(mean: np.ndarray, low: np.ndarray) -> np.ndarray:
-    """Whether a mean difference in AIC counts, given the lower end of its interval."""
+    """Return whether each mean difference in AIC counts, given the lower end of its interval in the same shape."""
     return (low > 0) & (mean > MIN_LEAD + SAME_SCORE)
 
 
+def ruled_out_beyond(family: str) -> float:
+    """Return the AIC points a person by which the whole interval of one of a family's models must be behind."""
+    declared = FAMILIES[family].ruled_out_beyond
+    return MIN_LEAD if declared is None else declared
+
+
 def is_ruled_out(scores: Scores, family: str) -> np.ndarray:
+    """Return whether each model is too far behind even with every allowance made, [..., model]."""
     return scores["lenient_ci_low"] > ruled_out_beyond(family)
 
 
+def _general_cases() -> dict[str, str]:
+    """For each model that is another one under different parameters, that other, as the families declare."""
+    return {special: general for family in FAMILIES.values() for special, general in family.kin.items()}
+
+
 def rivalry(models: Sequence[str]) -> np.ndarray:
-    """Return whether each model has to beat each other one, [model, model]."""
-    kinds = np.array([_KIN.get(name, name) for name in models])
+    """Return whether each of these models, by its full name, has to beat each other one: [model, model]."""
+    general_cases = _general_cases()
+    kinds = np.array([general_cases.get(name, name) for name in models])
     return kinds[:, None] != kinds
 
 
-def ruled_out_beyond(family: str) -> float:
-    return _RULED_OUT_BEYOND.get(family, MIN_LEAD)
-
-
 def passed_checks(scores: Scores, family: str, models: Sequence[str]) -> dict[str, np.ndarray]:
-    """Return, for each check in turn, whether each model passes it: [..., model]. A winner passes them all.
+    """Apply the checks that a winner must all pass.
 
     Args:
-        models: The names along the last axis of the scores, with each distinct model once.
+        scores: Those of one study, or of many.
+        family: The name of the models' family.
+        models: The full names along the last axis of the scores, with each distinct model once.
+
+    Returns:
+        For each check in turn, whether each model passes it, [..., model].
     """
     is_rival = rivalry(models)
 
     def alone(remains: np.ndarray) -> np.ndarray:
-        return remains & ~(remains @ is_rival)
+        has_rival_left = remains @ is_rival
+        return remains & ~has_rival_left
 
     behind_with_noise = is_behind(scores["noisy_delta_aic"], scores["noisy_ci_low"])
-    if family in _RULED_OUT_BEYOND:
+    if FAMILIES[family].ruled_out_beyond is not None:  # its fits are rough, so a smaller lead may be the fit's own
         behind_with_noise &= is_ruled_out(scores, family)
     return {
         "rivals": alone(~is_behind(scores["delta_aic"], scores["ci_low"])),
@@ -75,7 +79,7 @@ def passed_checks(scores: Scores, family: str, models: Sequence[str]) -> dict[st
 
 
 def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdict:
-    """Judge one family.
+    """Return the verdict on one family: its winner, or which models remain and why none wins.
 
     Args:
         comparison: Its table from `checked_comparison`, with the best fit first.
@@ -92,12 +96,14 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
     models = [names[0] for names in groups]
     table = comparison.set_index(comparison["model"].map(short_name)).loc[models]
     scores = {str(column): table[column].to_numpy() for column in table}
-    checks = pd.DataFrame(passed_checks(scores, family, models), index=models)
+    full_names = list(table["model"])
+    checks = pd.DataFrame(passed_checks(scores, family, full_names), index=models)
     table = table.assign(names=pd.Series(groups, models), ruled_out=is_ruled_out(scores, family))
-    # Where WEV and TwoChannel both pass, they are one model, and WEV is the name that the field knows.
-    winners = sorted(checks.index[checks.all(axis=1)], key=lambda model: model in _KIN)
+    # Where a model and its special case both pass, they are one model, and the general name is the better known.
+    special_cases = {short_name(model) for model in FAMILIES[family].kin}
+    winners = sorted(checks.index[checks.all(axis=1)], key=lambda model: model in special_cases)
 
-    if not rivalry(models).any():
+    if not rivalry(full_names).any():
         shown = winners[0] if winners else models[0]
         reason = f"{opening}, only {in_words(groups)} was fitted, so there is nothing to compare."
         return Verdict(question=family, tied=all_names(groups), reason=f"{reason} {_absolute_fit(table, shown)}")
@@ -109,7 +115,7 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
 
 def _opening(comparison: pd.DataFrame) -> str:
     """The words that say which family a verdict is about, and on how many people it rests."""
-    opening = _OPENINGS[comparison["family"].iloc[0]]
+    opening = FAMILIES[comparison["family"].iloc[0]].opening
     n_people = comparison["n_participants"].iloc[0]
     return f"{opening} ({n_people:,} participants)" if n_people > 1 else opening
 
@@ -121,8 +127,8 @@ def _with_winner(table: pd.DataFrame, winner: str) -> Verdict:
         table: The comparison's row for each distinct model, with all its `names` and whether it is `ruled_out`.
         winner: Its label in the table.
     """
-    models = list(table.index)
-    rejected = table["ruled_out"] | rivalry(models)[models.index(winner)]
+    is_rival = rivalry(list(table["model"]))[list(table.index).index(winner)]
+    rejected = table["ruled_out"] | is_rival
     rivals = table[rejected]
     own = table.loc[winner].to_dict()
     lead = rivals["delta_aic"].min() - own["delta_aic"]
@@ -156,26 +162,27 @@ def _without_winner(table: pd.DataFrame, failed_check: str) -> Verdict:
 
 
 def short_name(model: str) -> str:
-    """A model's name without its family's."""
+    """Return a model's name without its family's: "PE" for "individual:PE"."""
     return model.rpartition(":")[2]
 
 
 def equivalent_models(comparison: pd.DataFrame) -> list[tuple[str, ...]]:
-    """The names of each distinct model, in the comparison's order."""
+    """Return the short names of each distinct model in one family's comparison, in its order."""
     groups: list[tuple[str, ...]] = []
-    for model, twins in zip(comparison["model"], comparison["tied_with"], strict=True):
+    for model, other_names in zip(comparison["model"], comparison["tied_with"], strict=True):
         if short_name(model) not in all_names(groups):
-            groups.append(tuple(map(short_name, [model, *twins.split()])))
+            groups.append(tuple(map(short_name, [model, *other_names.split()])))
     return groups
 
 
 def in_words(groups: Iterable[tuple[str, ...]]) -> str:
-    """Such as "PE, Softmax and BCH (= ProbAvgRes)"."""
-    names = [first + (f" (= {', '.join(others)})" if others else "") for first, *others in groups]
+    """List distinct models by all their names, as in "PE, Softmax and BCH (= ProbAvgRes)"."""
+    names = [f"{first} (= {', '.join(others)})" if others else first for first, *others in groups]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def what_remains(remaining: list[tuple[str, ...]], rejected: list[tuple[str, ...]]) -> str:
+    """Return a sentence on which distinct models remain and which are ruled out."""
     if not rejected:
         return "None is ruled out."
     remain = "remains" if len(remaining) == 1 else "remain"

@@ -80,14 +80,17 @@ class GroupTest(NamedTuple):
 
     @property
     def statistic(self) -> float:
+        """t, or z where trials are the unit."""
         return self.effect / self.error if self.error > 0 else 0.0
 
     @property
     def p_above(self) -> float:
+        """The one-sided p that the effect is above 0."""
         return float(stdtr(self.df, -self.statistic))
 
     @property
     def p_below(self) -> float:
+        """The one-sided p that the effect is below 0."""
         return float(stdtr(self.df, self.statistic))
 
 

@@ -35,7 +35,11 @@ def reason_ratings_say_nothing(trials: pd.DataFrame, level: np.ndarray) -> str:
 
 
 def accuracy_effect(trials: pd.DataFrame, level: np.ndarray) -> tuple[float, float]:
-    """Return the partial correlation of rating and accuracy over all trials, and its z value."""
+    """Return the partial correlation of rating and accuracy over all trials, and its z value.
+
+    The arguments are those of `reason_ratings_say_nothing`. With p the product of a trial's two residuals,
+    z = sum(p) / sqrt(sum(p^2)), which does not take the people to have equal variances.
+    """
     person = trials["participant"].factorize()[0]
     rating = trials["confidence"].to_numpy(float)
     last_rating = pd.Series(rating).groupby(person).shift().to_numpy()
@@ -63,11 +67,12 @@ def accuracy_effect(trials: pd.DataFrame, level: np.ndarray) -> tuple[float, flo
     # What is left of the response time within a stratum still counts, most of all among the slowest trials.
     covariates = np.column_stack([residuals(last_rating), residuals(slowness)])
     outcomes = np.column_stack([residuals(rating), residuals(trials["correct"].to_numpy(float))])
-    slopes = np.linalg.lstsq(covariates.T @ covariates, covariates.T @ outcomes)[0]
-    rating, correct = (outcomes - covariates @ slopes).T
-    products = rating * correct
-    correlation = products.sum() / max(np.sqrt((rating @ rating) * (correct @ correct)), 1e-12)
-    return float(correlation), float(products.sum() / max(np.sqrt(products @ products), 1e-12))
+    coefficients = np.linalg.lstsq(covariates.T @ covariates, covariates.T @ outcomes)[0]
+    rating_left, correct_left = (outcomes - covariates @ coefficients).T
+    products = rating_left * correct_left
+    correlation = products.sum() / max(np.sqrt((rating_left @ rating_left) * (correct_left @ correct_left)), 1e-12)
+    z = products.sum() / max(np.sqrt(products @ products), 1e-12)
+    return float(correlation), float(z)
 
 
 def _crossed(first: np.ndarray, *others: np.ndarray) -> np.ndarray:

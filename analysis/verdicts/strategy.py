@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..families import FAMILIES
 from .models import MIN_LEAD, all_names, equivalent_models, in_words, short_name, what_remains
 from .verdict import Verdict
 
-ESTIMATORS = {
-    "individual": "the individual fits",
-    "strategies": "the paper's procedure",
-    "nchoice": "signal detection",
-}
+QUESTION = "strategy"
+
+
+def is_estimator(question: str) -> bool:
+    """Return whether a question is a family whose models are strategies, so that the overall verdict speaks for it."""
+    return question in FAMILIES and bool(FAMILIES[question].estimator)
 
 
 def strategy_verdicts(
@@ -24,17 +26,17 @@ def strategy_verdicts(
     its own, so that the question never gets two answers.
 
     Args:
-        verdicts: Those of the `ESTIMATORS` that were fitted, by family.
+        verdicts: Those of the estimators that were fitted, by family.
         comparisons: Their tables from `checked_comparison`.
         ratings_say_nothing: The reason from `reason_ratings_say_nothing`.
     """
     groups = _distinct_strategies(comparisons)
     if ratings_say_nothing:
         reason = f"No strategy is named, because {ratings_say_nothing}."
-        return [Verdict(question="strategy", tied=all_names(groups), reason=reason), *verdicts.values()]
+        return [Verdict(question=QUESTION, tied=all_names(groups), reason=reason), *verdicts.values()]
     if len(verdicts) == 1:
         [only] = verdicts.values()
-        return [replace(only, question="strategy"), only]
+        return [replace(only, question=QUESTION), only]
 
     ruled_out = {name for verdict in verdicts.values() for name in verdict.rejected}
     named = [verdict for verdict in verdicts.values() if verdict.winner]
@@ -47,11 +49,11 @@ def strategy_verdicts(
     rejected = [names for names in groups if names not in remaining]
     firsts = {family: equivalent_models(table)[0] for family, table in comparisons.items()}
     if len(set(firsts.values())) > 1:
-        why = " and ".join(f"{names[0]} fits best by {ESTIMATORS[family]}" for family, names in firsts.items())
+        why = " and ".join(f"{names[0]} fits best by {FAMILIES[family].estimator}" for family, names in firsts.items())
     else:
         why = f"{next(iter(firsts.values()))[0]} fits best, but does not pass every check"
     overall = Verdict(
-        question="strategy",
+        question=QUESTION,
         tied=all_names(remaining),
         rejected=all_names(rejected),
         reason=f"These data do not single out a strategy: {why}. {what_remains(remaining, rejected)}",
@@ -60,6 +62,7 @@ def strategy_verdicts(
 
 
 def _distinct_strategies(comparisons: Mapping[str, pd.DataFrame]) -> list[tuple[str, ...]]:
+    """The names of each distinct strategy that any estimator fitted."""
     groups: list[tuple[str, ...]] = []
     for table in comparisons.values():
         for names in equivalent_models(table):
@@ -79,13 +82,14 @@ def _same_winner(named: list[Verdict]) -> bool:
 
 
 def _agreed(named: list[Verdict], verdicts: Mapping[str, Verdict], groups: list[tuple[str, ...]]) -> Verdict:
+    """The overall verdict, when all the estimators that have `named` a winner agree and no other rules it out."""
     [names] = [names for names in groups if named[0].winner in names]
-    grounds = f"It wins by {' and by '.join(ESTIMATORS[verdict.question] for verdict in named)}"
-    others = [ESTIMATORS[family] for family, verdict in verdicts.items() if named[0].winner in verdict.tied]
+    grounds = f"It wins by {' and by '.join(FAMILIES[verdict.question].estimator for verdict in named)}"
+    others = [FAMILIES[family].estimator for family, verdict in verdicts.items() if named[0].winner in verdict.tied]
     if others:
         grounds += f", and is among those that remain by {' and by '.join(others)}"
     return Verdict(
-        question="strategy",
+        question=QUESTION,
         winner=names[0],
         tied=names[1:],
         rejected=all_names(other for other in groups if other != names),
