@@ -68,16 +68,20 @@ def fit(
     reading: "Reading",
 ) -> None:
     """Measure metacognition, fit the confidence models, and write tables and a report."""
-    from ..analysis import Settings, analyse, read_dataset, write_result
-    from ..analysis.families import check_model_names
-    from ..analysis.report.output import prepare_folder
-    from ..model import on_device
-    from ..model.parallel import workers
-    from ..trials.tables import saved_reading
+    from ..analysis import results
     from .terminal import print_result
 
-    settings = Settings(
-        models=models,
+    result = results.fit(
+        paths,
+        models,
+        out=out,
+        verbose=True,
+        reading=reading,
+        save_reading=save_reading,
+        task=task and task.value,
+        jobs=jobs,
+        scheduler=scheduler,
+        device=device,
         exclusions=exclusions,
         lapse=lapse,
         thresholds=parse_thresholds(thresholds),
@@ -95,14 +99,5 @@ def fit(
         sdt_lapse=sdt_lapse,
         robustness=robustness,
     )
-    check_model_names(settings)
-    dataset = read_dataset(paths, task=task and task.value, reading=reading, by=by)
-    if save_reading:
-        saved_reading.save_reading(reading, save_reading)
-    prepare_folder(out)
-    print(*dataset.notes, sep="\n")
-    with workers(jobs, scheduler), on_device(device):
-        result = analyse(dataset, settings)
-    report = write_result(result, out)
-    print_result(result, len(dataset.notes))
-    print(f"Report: {report}")
+    print_result(result, with_notes=False)
+    print(f"Report: {out / 'report.html'}")

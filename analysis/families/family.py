@@ -92,7 +92,6 @@ class FamilyText:
         title: The heading of its section.
         model_noun: What one of its models is called, over a table's column.
         heading: The same in the terminal, where it must tell the families apart.
-        aic_figure: The name of its figure of AICs.
         shows_refit_settings: Whether the report lists the settings under which each model did best.
     """
 
@@ -100,7 +99,6 @@ class FamilyText:
     title: str = ""
     model_noun: str = "Model"
     heading: str = "Model"
-    aic_figure: str = ""
     shows_refit_settings: bool = False
 
     def methods(self, tables: Tables, provenance: Mapping[str, Any]) -> list[str]:
@@ -147,7 +145,6 @@ class ModelFamily(FamilyText, ABC):
     def __init__(self) -> None:
         self.title = self.title or f"The {self.name} models"
         self.opening = self.opening or f"Among the {self.name} models"
-        self.aic_figure = self.aic_figure or f"aic_{self.name}"
 
     # Which models are fitted
 

@@ -14,7 +14,7 @@ from .family import DataKind, FamilyText, ModelFamily, Tables
 NO_MODELS = "none"
 # Other questions in `verdicts`, whose rows a family's must not be taken for.
 _RESERVED = (NO_MODELS, "strategy", "evidence_rule", "neural_rule")
-_STORED_ATTRIBUTES = ("title", "model_noun", "heading", "aic_figure", "shows_refit_settings")
+_STORED_ATTRIBUTES = ("title", "model_noun", "heading", "shows_refit_settings")
 
 FAMILIES: Registry[ModelFamily] = Registry("model family")
 FamilyClass = TypeVar("FamilyClass", bound=type[ModelFamily])
@@ -109,7 +109,6 @@ class _StoredFamily(FamilyText):
         self.model_noun = stored.get("model_noun", self.model_noun)
         self.heading = stored.get("heading", self.heading)
         # A stored result is anyone's text, and this becomes a file's name.
-        self.aic_figure = re.sub(r"[^\w-]", "_", stored.get("aic_figure", f"aic_{name}"))
         self.shows_refit_settings = stored.get("shows_refit_settings", False)
         self._stored = stored
 

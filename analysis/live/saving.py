@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ...core.writing import locked, unused_path
 from ...trials import Header
-from ..pipeline.result import Result
 from ..report.folder import Layout, check_folder, stored_provenance
 from ..report.output import write_result
+from ..results import Result
 
 DECODING_FOLDER = "neural"
 

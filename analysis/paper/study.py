@@ -19,7 +19,8 @@ from ...trials.export import csv_bytes
 from .. import analyse
 from ..inputs.exclusions import exclude, load_rules
 from ..inputs.settings import Settings
-from ..report.folder import check_folder, figure_bytes, save_folder
+from ..report.figures.frame import figure_bytes
+from ..report.folder import check_folder, save_folder
 from ..report.output import LAYOUT, result_files
 from ..report.templates import number, template
 from .errors import ANALYSES, beside_observed, mixed_models, squared_errors

@@ -55,7 +55,7 @@ def tables_by_level(tables: Tables, factors: Sequence[str]) -> Iterator[tuple[st
     labels = {}
     for name, table in tables.items():
         if name not in _ACROSS_LEVELS:
-            labels[name] = _labels(table, factors)
+            labels[name] = factor_labels(table, factors)
     for level_labels in dict.fromkeys(map(tuple, labels["participants"].tolist())):
         own = dict(tables)
         for name, row_labels in labels.items():
@@ -86,7 +86,7 @@ def _labelled(parts: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
     return table
 
 
-def _labels(table: pd.DataFrame, factors: Sequence[str]) -> np.ndarray:
-    """What `_labelled` added, [row, factor]."""
+def factor_labels(table: pd.DataFrame, factors: Sequence[str]) -> np.ndarray:
+    """Return the level of each row of a stacked table, as its labels: [row, factor]."""
     columns = [f"by_{factor}" if f"by_{factor}" in table else factor for factor in factors]
     return table[columns].to_numpy(object)

@@ -15,6 +15,7 @@ from ..verdicts.behaviour import behavioural_verdicts, without_a_fit, without_un
 from ..verdicts.checks import checked_comparison
 from ..verdicts.ratings import reason_ratings_say_nothing
 from .fits_table import FIRST_COLUMNS, estimates, family_rows, fits_table
+from .person_ratings import rating_table
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class CohortFits:
     """What the models add to a cohort's result.
 
     Attributes:
-        tables: `fits` and `verdicts`; and if anyone was fitted, `comparison` and the families' own.
+        tables: `fits` and `verdicts`; and if anyone was fitted, `comparison`, `ratings` and the families' own.
         by_family: The fits themselves.
         mean_ratings: As each model predicts them.
         parameters: Those whose means go in `group`, by participant, in columns such as "WEV sigma".
@@ -133,6 +134,8 @@ def _judged(fitted: Sequence[_FittedFamily], sample: Sample, fits: pd.DataFrame)
     backed = [without_unbacked_exceedance(comparison, ratings_say_nothing) for comparison in comparisons]
     tables["comparison"] = pd.concat(backed, ignore_index=True)
     tables["verdicts"] = verdict_table(verdicts)
+    ratings = [rating_table(family.fits.name, sample.people, family.outcomes) for family in fitted]
+    tables["ratings"] = pd.concat(ratings, ignore_index=True)
 
     mean_ratings = [each.mean_ratings for each in details if each.mean_ratings is not None]
     parameters = {name: values for family in fitted for name, values in family.parameters.items()}

@@ -18,7 +18,7 @@ from ..stats.sample import BELOW_CHANCE_P, MIN_ERRORS, MIN_TRIALS_IN_GROUP, REVE
 from ..verdicts.behaviour import describe_verdicts
 from ..verdicts.models import MIN_LEAD
 
-RESULT_VERSION = 4
+RESULT_VERSION = 5
 # Every result.json has these sections. Each is null unless a family that was fitted declares it.
 _NULL_UNLESS_DECLARED = ("rtnet", "refits", "individual")
 

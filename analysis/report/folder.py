@@ -2,10 +2,9 @@
 
 import base64
 import errno
-import io
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,11 @@ from ...core.errors import InputError
 from ...core.replacing import WORKSPACE, replace_files, settled
 from ...core.writing import check_writable, rename, unused_path
 from ...trials.export import csv_bytes
+from .figures.frame import figure_bytes, mark_simulated
 
 RESCUE_FOLDER = "newer-result"  # inside the folder, for a result that could not take the earlier one's place
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_KINDS_OF_FILE = r"result\.json|report\.html|[^/]+\.csv|figures/[^/]+\.(svg|png)"  # a result has no others
 
 
 def stored_provenance(folder: Path) -> dict[str, Any]:
@@ -35,39 +36,62 @@ def stored_provenance(folder: Path) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Layout:
-    """The files that one command may write."""
+    """The files that one command may write.
+
+    Attributes:
+        format: What its `result.json` says under "format".
+        tables: The names of its usual tables, without ".csv".
+        figures: The names of its usual figures, without a suffix.
+        unlisted: By version, the files of early versions whose `result.json` does not list them.
+    """
 
     format: str
     tables: Sequence[str]
     figures: Sequence[str]
-    unlisted: Mapping[int, Sequence[str]] = field(default_factory=dict)  # the files of versions that do not list them
+    unlisted: Mapping[int, Sequence[str]] = field(default_factory=dict)
+
+    def figure_names(self) -> Sequence[str]:
+        """The names of the figures that the command may draw. Each may be followed by the number of a level."""
+        return self.figures
 
     def prepare(self, folder: Path) -> list[str]:
         """Make sure, before any long work, that results can go here without harm. Returns an earlier result's files."""
         return check_folder(folder, lambda: self.earlier_files(folder))
 
-    def earlier_files(self, folder: Path) -> list[str]:
-        """The names of the files of this command's earlier result in a folder.
+    def earlier_files(self, folder: Path, new_files: Collection[str] = ()) -> list[str]:
+        """Return the names of the files of this command's earlier result in a folder.
+
+        They are those that its `result.json` lists, so a plug-in's are among them even when it is not loaded.
+
+        Args:
+            folder: It need not exist.
+            new_files: The names of the files that are about to be written, if those are known.
 
         Raises:
             InputError: If some other file there has a name that this command writes.
         """
-        tables = "|".join(self.tables)
-        figures = "|".join(self.figures)
-        written = rf"result\.json|report\.html|({tables})\.csv|figures/({figures})(_\d)?\.(svg|png)"
-        names = [path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob("figures/*"))]
-        # Windows and macOS take two names that differ in case for one file.
-        present = sorted(name for name in names if re.fullmatch(written, name.lower()))
+        present = sorted(path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob("figures/*")))
         listed = self._listed_files(folder)
-        taken = [name for name in present if name not in listed]
+        earlier = [name for name in present if name in listed and re.fullmatch(_KINDS_OF_FILE, name)]
+
+        tables = "|".join(map(re.escape, self.tables))
+        figures = "|".join(map(re.escape, self.figure_names()))
+        usual_name = rf"result\.json|report\.html|({tables})\.csv|figures/({figures})(_\d)?\.(svg|png)"
+        # Windows and macOS take two names that differ in case for one file.
+        new_names = {name.lower() for name in new_files}
+        in_the_way = []
+        for name in present:
+            would_be_written = name.lower() in new_names or re.fullmatch(usual_name, name.lower())
+            if would_be_written and name not in earlier:
+                in_the_way.append(name)
         if (folder / "figures").is_file():
-            taken.append("figures")
-        if taken:
+            in_the_way.append("figures")
+        if in_the_way:
             raise InputError(
-                f"{folder / taken[0]} is not howsure's, or is another command's, and would be replaced. "
-                "Choose another folder with --out."
+                f"{folder / in_the_way[0]} is not howsure's, or is another command's, and would be replaced. "
+                "Choose another folder for the results."
             )
-        return present
+        return earlier
 
     def _listed_files(self, folder: Path) -> Sequence[str]:
         earlier = stored_provenance(folder)
@@ -91,7 +115,7 @@ class Layout:
 
     def write_files(self, folder: Path, files: Mapping[str, bytes]) -> Path:
         """Replace any earlier result with the files that `render_files` gave, and return the report's path."""
-        save_folder(folder, files, lambda: self.earlier_files(folder))
+        save_folder(folder, files, lambda: self.earlier_files(folder, files.keys()))
         return folder / "report.html"
 
 
@@ -117,7 +141,7 @@ def render_files(
     images = {}
     for name, figure in tqdm(figures, "Figures", unit="", delay=3, leave=False, disable=None):
         if simulated:
-            figure.text(0.005, 0.015, "SIMULATED DATA", color="#D55E00", fontsize=8, fontweight="bold")
+            mark_simulated(figure)
         files[f"figures/{name}.png"] = figure_bytes(figure, "png", dpi=200, pil_kwargs={"compress_level": 3})
         figure.set_layout_engine("none")  # once is enough
         with rc_context({"svg.hashsalt": name}):  # or its IDs would be random
@@ -130,19 +154,12 @@ def render_files(
     return files
 
 
-def figure_bytes(figure: Figure, kind: str, **options: Any) -> bytes:
-    """A figure as the content of a "png", "svg" or "pdf" file. The options are those of `Figure.savefig`."""
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, **options)
-    return content.getvalue()
-
-
 def check_folder(folder: Path, find_earlier: Callable[[], list[str]]) -> list[str]:
     """Refuse a folder in which `save_folder` would fail. Returns what `find_earlier` gives, if the folder exists."""
     try:
         check_writable(folder)
     except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another with --out.") from None
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}. Choose another.") from None
     if not folder.exists():
         return []
     with settled(folder):
@@ -153,7 +170,7 @@ def check_folder(folder: Path, find_earlier: Callable[[], list[str]]) -> list[st
             except OSError as error:
                 raise InputError(
                     f"Cannot replace {folder / name}: {error.strerror}. If it is open in Excel or another program, "
-                    "close it and run this again. Or choose another folder with --out."
+                    "close it and run this again. Or choose another folder for the results."
                 ) from None
     return earlier
 
@@ -172,11 +189,11 @@ def save_folder(folder: Path, files: Mapping[str, bytes], find_earlier: Callable
     except OSError as error:
         problem = f"Cannot write {error.filename or folder}: {error.strerror}."
         if (folder / WORKSPACE).exists():
-            problem += f" The next run with this --out will put {folder} in order."
+            problem += f" The next run that writes to {folder} will put it in order."
         elif folder.exists():
             problem += " No earlier file was replaced."
         if error.errno in _NO_ROOM:
-            raise InputError(f"{problem} Free some space, or choose another disk with --out.") from None
+            raise InputError(f"{problem} Free some space, or choose a folder on another disk.") from None
         problem += " If that file is open in Excel or another program, close it before the next run."
     rescue = unused_path(folder / RESCUE_FOLDER)
     try:

@@ -93,7 +93,6 @@ class PapersProcedure(NetworkFamily):
     quick = True
     title = "Confidence strategies, by the paper's procedure"
     heading = "Strategy"
-    aic_figure = "aic"
     opening = "By the paper's procedure"
     estimator = "the paper's procedure"
 

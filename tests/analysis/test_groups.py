@@ -186,7 +186,7 @@ def test_visits_are_analysed_apart_unless_they_are_pooled_or_by_parts_them(fit):
     assert contrast(fit(trials), "m_ratio").contrast == "m_ratio, Visit 1 minus 2, paired"
     assert list(fit(trials, pool="visit").participants["n_trials"]) == [200] * 4
     crossover = trials.assign(drug=(trials["Visit"] + trials["participant"].astype(int)) % 2)
-    assert fit(crossover, by="drug").provenance["settings"]["by"] == ("drug",)
+    assert fit(crossover, by="drug").provenance["settings"]["by"] == ["drug"]
 
 
 def test_sessions_under_different_protocols_are_analysed_apart_and_so_are_their_exports(howsure, short_faces, tmp_path):

@@ -60,7 +60,7 @@ def test_an_id_cannot_become_a_spreadsheet_formula(folder):
 
 
 def test_every_file_says_that_the_data_are_simulated(folder):
-    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 13
+    assert [pd.read_csv(path)["simulated"].all() for path in folder.glob("*.csv")] == [True] * 14
     assert ["SIMULATED DATA" in path.read_text("utf-8") for path in folder.glob("figures/*.svg")] == [True] * 6
     assert json.loads((folder / "result.json").read_text())["simulated"] is True
 
@@ -69,7 +69,7 @@ def test_a_new_result_leaves_nothing_stale_and_keeps_other_files(dataset, tmp_pa
     write_result(analyse(dataset), tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     write_result(analyse(dataset, Settings(("none",))), tmp_path)
-    assert not [*tmp_path.glob("comparison.csv"), *tmp_path.glob("figures/aic.*")]
+    assert not [*tmp_path.glob("comparison.csv"), *tmp_path.glob("figures/aic_*")]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
