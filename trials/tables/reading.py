@@ -64,6 +64,10 @@ class Reading:
     def __post_init__(self) -> None:
         object.__setattr__(self, "by", column_names(self.by))
         object.__setattr__(self, "accept", column_names(self.accept))
+        for name in ("choices", "ratings"):
+            given = getattr(self, name)
+            if isinstance(given, str):  # as on the command line, and never a list of letters
+                object.__setattr__(self, name, [label.strip() for label in given.split(",")])
         unknown = {*self.columns, *self.recode} - set(ROLES)
         if unknown:
             raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
