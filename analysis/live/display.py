@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol
 
-from .. import Result
+from ..results import Result
 from .monitor import Status
 
 if TYPE_CHECKING:

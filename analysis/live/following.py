@@ -12,8 +12,8 @@ from ...trials import Header, Session
 from ...trials.dataset import session_dataset
 from ...trials.receiver import Offer, Receiver, find_sessions
 from ...trials.sources import Source
-from .. import analyse
 from ..inputs.settings import Settings
+from ..results import analyse
 from .board import Board, State
 from .display import LiveOutput
 from .monitor import Monitor, Status

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from ...model import Ensemble, Grid, cached_bank
 from ...model.device import current_device
-from .. import Result
 from ..individual.person import Variant
 from ..inputs.settings import Settings
 from ..report.figures import PATTERN_FIGURES
 from ..report.figures.models import aic_figure, pattern_figure
+from ..results import Result
 from ..rtnet.matching import PAPER_THRESHOLDS
 from ..stats.behaviour import BY_STIMULUS, OBSERVED
 from .figures import digit_figure, image_figure, mixed_figure, signature_figure

@@ -16,13 +16,13 @@ from ...model.gpu import device_named
 from ...stimuli.downloads import public_files
 from ...trials.dataset import Dataset, read_dataset
 from ...trials.export import csv_bytes
-from .. import analyse
 from ..inputs.exclusions import exclude, load_rules
 from ..inputs.settings import Settings
 from ..report.figures.frame import figure_bytes
 from ..report.folder import check_folder, save_folder
 from ..report.output import LAYOUT, result_files
 from ..report.templates import number, template
+from ..results import analyse
 from .errors import ANALYSES, beside_observed, mixed_models, squared_errors
 from .exhibits import ESTIMATORS, Exhibit, image_exhibit, signature_exhibit, signature_thresholds, strategy_exhibits
 from .images import N_FOLDS
