@@ -7,16 +7,19 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
+from ...core.advice import option
 from ...core.errors import InputError
 from ...trials import INSTRUCTIONS
 from ...trials.settings import Section, read_toml, validate
 
-_OFF = BeforeValidator(lambda value: None if value is False else value)
+_OFF = BeforeValidator(lambda value: None if value is False else value)  # TOML has no None, so a file says false
 Limit = Annotated[Annotated[float, Field(ge=0, strict=True)] | None, _OFF]
 Share = Annotated[Annotated[float, Field(ge=0, le=1, strict=True)] | None, _OFF]
 
 
-class People(Section):
+class ParticipantRules(Section):
+    """Who is left out altogether. `howsure template exclusions` explains each rule."""
+
     ids: list[Annotated[str, Field(coerce_numbers_to_str=True)]]
     min_trials: Limit
     min_accuracy: Share
@@ -28,7 +31,9 @@ class People(Section):
     faster_under_speed: bool
 
 
-class Trials(Section):
+class TrialRules(Section):
+    """Which trials of the others are left out, by RT. The rules apply in this order, and times are in seconds."""
+
     min_rt: Limit
     max_rt: Limit
     rt_sd: Limit
@@ -36,9 +41,11 @@ class Trials(Section):
 
 
 class Rules(Section):
+    """A file of exclusion rules."""
+
     version: Literal[1] = 1
-    participants: People
-    trials: Trials
+    participants: ParticipantRules
+    trials: TrialRules
 
 
 # The paper names its reasons but not its cut-offs. These reproduce its sample and its t values.
@@ -48,8 +55,9 @@ RULE_SETS = {
         "trials": {"rt_iqr": 1.5},
     }
 }
-_WORDS = {
+_MEASURES_IN_WORDS = {
     "trials": "the number of trials",
+    "accuracy": "accuracy",
     "mean_confidence": "mean confidence",
     "same_rating": "the commonest rating's share",
     "same_response": "the commonest response's share",
@@ -57,72 +65,112 @@ _WORDS = {
 
 
 def load_rules(name: str | Path) -> Rules:
-    """A set by its name, or a file."""
+    """Return the rules of one of the `RULE_SETS`, or those in a file."""
     if name not in RULE_SETS and not Path(name).is_file():
         raise InputError(
             f"There are no exclusions {str(name)!r}. Choose from: {', '.join(RULE_SETS)}, or give a file of rules; "
             "`howsure template exclusions` writes one."
         )
-    return validate(Rules, "exclusions", RULE_SETS.get(str(name)) or read_toml(Path(name)), name)
+    given = RULE_SETS.get(str(name)) or read_toml(Path(name))
+    return validate(Rules, "exclusions", given, name)
 
 
 def exclude(trials: pd.DataFrame, rules: Rules) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trials that are kept, and a row for each participant who is left out and each rule that took some trials."""
-    speed, limits = rules.participants.faster_under_speed, rules.trials.model_dump(exclude_none=True)
-    for role in ["rt"] * bool(speed or limits) + ["instruction"] * speed:
-        if role not in trials or trials[role].isna().all():
-            raise InputError(f"These exclusions need a column for {role}. Name it with --column {role}=NAME.")
-    sizes, reasons = trials.groupby("participant").size(), {}
+    """Apply the rules for participants, and then those for trials.
+
+    Returns:
+        The trials that are kept; and `exclusions.csv`, with a row for each participant who is left out, and for each
+        participant and rule that took some of their trials.
+    """
+    limits_on_rt = rules.trials.model_dump(exclude_none=True)
+    if limits_on_rt or rules.participants.faster_under_speed:
+        _require_column(trials, "rt")
+    if rules.participants.faster_under_speed:
+        _require_column(trials, "instruction")
+
+    reasons: dict[str, list[str]] = {}
     for participant, reason in _judge_people(trials, rules.participants):
         reasons.setdefault(participant, []).append(reason)
-    rows = [(name, "participant", "; ".join(found), sizes[name]) for name, found in sorted(reasons.items())]
+    n_trials = trials.groupby("participant").size()
+    rows = []
+    for participant in sorted(reasons):
+        rows.append((participant, "participant", "; ".join(reasons[participant]), n_trials[participant]))
+
     kept = trials[~trials["participant"].isin(reasons)]
-    for rule, limit in limits.items():
+    for rule, limit in limits_on_rt.items():
         reason, dropped = _judge_trials(kept, rule, limit)
-        rows += [(name, "trials", reason, n) for name, n in kept[dropped].groupby("participant").size().items()]
+        for participant, n_dropped in kept[dropped].groupby("participant").size().items():
+            rows.append((participant, "trials", reason, n_dropped))
         kept = kept[~dropped]
     return kept, pd.DataFrame(rows, columns=["participant", "excluded", "reason", "n_trials"])
 
 
-def _judge_people(trials: pd.DataFrame, rules: People) -> Iterator[tuple[str, str]]:
-    people = trials.groupby("participant")
-    sizes = people.size()
-    for name in rules.ids:
-        if name not in sizes:
+def _require_column(trials: pd.DataFrame, role: str) -> None:
+    if role not in trials or trials[role].isna().all():
+        remedy = option("columns", {role: "NAME"})
+        raise InputError(f"These exclusions need a column for {role}. Name it with {remedy}.")
+
+
+def _judge_people(trials: pd.DataFrame, rules: ParticipantRules) -> Iterator[tuple[str, str]]:
+    """Each participant who breaks a rule, with the reason. One who breaks several comes once for each."""
+    present = set(trials["participant"].unique())
+    for participant in rules.ids:
+        if participant not in present:
             raise InputError(
-                f"The exclusions name {name!r}, who is not in these data. Write the ID as the data do, in quotes."
+                f"The exclusions name {participant!r}, who is not in these data. "
+                "Write the ID as the data do, in quotes."
             )
-        yield name, "named in the rules"
+        yield participant, "named in the rules"
+
     if rules.faster_under_speed:
-        rt = trials.groupby(["participant", "instruction"])["rt"].mean().unstack().reindex(columns=INSTRUCTIONS)
-        for name, speed, accuracy in rt[rt["speed"] > rt["accuracy"]].itertuples():
-            yield name, f"slower under speed than accuracy instructions (mean RT {speed:.3f} and {accuracy:.3f})"
+        mean_rts = trials.groupby(["participant", "instruction"])["rt"].mean().unstack().reindex(columns=INSTRUCTIONS)
+        slower = mean_rts[mean_rts["speed"] > mean_rts["accuracy"]]
+        for participant, speed, accuracy in slower.itertuples():
+            yield participant, f"slower under speed than accuracy instructions (mean RT {speed:.3f} and {accuracy:.3f})"
+
     if rules.max_same_response is not None and "response" not in trials:
         raise InputError("The rule max_same_response needs the responses, which these trials lack. Leave it out.")
-    measures = {
-        "trials": lambda: sizes,
-        "accuracy": people["correct"].mean,
-        "mean_confidence": people["given_confidence" if "given_confidence" in trials else "confidence"].mean,
-        "same_rating": lambda: people["confidence"].value_counts().groupby("participant").max() / sizes,
-        "same_response": lambda: people["response"].value_counts().groupby("participant").max() / sizes,
-    }
+    # Each of the other rules is named min_MEASURE or max_MEASURE.
     for rule, limit in rules.model_dump(exclude={"ids", "faster_under_speed"}, exclude_none=True).items():
         end, _, measure = rule.partition("_")
-        values = measures[measure]()
-        for name, value in values[values < limit if end == "min" else values > limit].items():
-            side = "below" if end == "min" else "above"
-            yield str(name), f"{_WORDS.get(measure, measure)} {round(value, 3):g} is {side} {limit:g}"
+        values = _measure_people(trials, measure)
+        beyond = values < limit if end == "min" else values > limit
+        side = "below" if end == "min" else "above"
+        for participant, value in values[beyond].items():
+            yield str(participant), f"{_MEASURES_IN_WORDS[measure]} {round(value, 3):g} is {side} {limit:g}"
+
+
+def _measure_people(trials: pd.DataFrame, measure: str) -> pd.Series:
+    """One of `_MEASURES_IN_WORDS`, by participant."""
+    people = trials.groupby("participant")
+    if measure == "trials":
+        return people.size()
+    if measure == "accuracy":
+        return people["correct"].mean()
+    if measure == "mean_confidence":  # in the units in which the ratings were given, and not in bins
+        return people["given_confidence" if "given_confidence" in trials else "confidence"].mean()
+    column = "confidence" if measure == "same_rating" else "response"
+    n_commonest = people[column].value_counts().groupby("participant").max()
+    return n_commonest / people.size()
 
 
 def _judge_trials(trials: pd.DataFrame, rule: str, limit: float) -> tuple[str, pd.Series]:
+    """One of the `TrialRules` in words, and for each trial whether it breaks that rule."""
     rt = trials["rt"]
-    if rule in ("min_rt", "max_rt"):
-        return (f"RT below {limit:g} s", rt < limit) if rule == "min_rt" else (f"RT above {limit:g} s", rt > limit)
-    cells = trials.groupby([role for role in ("participant", "difficulty", "instruction") if role in trials])["rt"]
+    if rule == "min_rt":
+        return f"RT below {limit:g} s", rt < limit
+    if rule == "max_rt":
+        return f"RT above {limit:g} s", rt > limit
+
+    roles = [role for role in ("participant", "difficulty", "instruction") if role in trials]
+    in_condition = trials.groupby(roles)["rt"]
     if rule == "rt_sd":
-        return f"RT over {limit:g} SDs from the mean", (rt - cells.transform("mean")).abs() > limit * cells.transform(
-            "std"
-        )
-    lower, upper = cells.transform("quantile", 0.25), cells.transform("quantile", 0.75)
-    fence = limit * (upper - lower)
-    return f"RT over {limit:g} interquartile ranges beyond the quartiles", (rt < lower - fence) | (rt > upper + fence)
+        distance = (rt - in_condition.transform("mean")).abs()
+        return f"RT over {limit:g} SDs from the mean", distance > limit * in_condition.transform("std")
+
+    # Tukey's fences lie `limit` interquartile ranges beyond each quartile.
+    lower_quartile = in_condition.transform("quantile", 0.25)
+    upper_quartile = in_condition.transform("quantile", 0.75)
+    margin = limit * (upper_quartile - lower_quartile)
+    outside = (rt < lower_quartile - margin) | (rt > upper_quartile + margin)
+    return f"RT over {limit:g} interquartile ranges beyond the quartiles", outside

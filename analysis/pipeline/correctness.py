@@ -36,8 +36,10 @@ def analyse_correctness(trials: pd.DataFrame, scale: Scale, excluded: Mapping[st
         settings: Say whether each measure gets an interval.
     """
     trials = trials.drop(columns=["stimulus", "response"], errors="ignore")
-    # The measures read counts[stimulus, response], so every trial is put under one stimulus, and errors beside it.
-    tally = Tally.of(trials.assign(stimulus=1, response=2 - trials["correct"].astype(int)), 2, scale.n_ratings)
+    # The measures read counts[stimulus, response], so every trial is put under stimulus 1. The response is 1 on a
+    # correct trial, and 2 on an error.
+    as_two_choices = trials.assign(stimulus=1, response=np.where(trials["correct"], 1, 2))
+    tally = Tally.of(as_two_choices, 2, scale.n_ratings)
     counts = tally.counts()
     people = np.array(tally.people, object)
     included = ~np.isin(people, list(excluded))
@@ -48,9 +50,12 @@ def analyse_correctness(trials: pd.DataFrame, scale: Scale, excluded: Mapping[st
     estimates = _measures(counts, scale.alternatives)
     reasons = _reasons_without_measures(counts)
     shown = estimates.mask(pd.Series(reasons != ""), axis=0)
-    basics = shown[["d_prime"]].reindex(columns=["d_prime", *_ABSENT]).assign(note=NO_META_D, reason=reasons)
+    basics = shown[["d_prime"]].reindex(columns=["d_prime", *_ABSENT])
+    basics = basics.assign(note=NO_META_D, reason=reasons)
     participants = participant_table(in_own_units(trials), tally.people, basics, excluded, left_out)
-    measures = _with_intervals(shown, counts, scale.alternatives, settings.seed) if settings.intervals else shown
+    measures = shown
+    if settings.intervals:
+        measures = _with_intervals(shown, counts, scale.alternatives, settings.seed)
     measures = pd.concat([participants[["participant"]], measures], axis=1).assign(note=reasons)
 
     trials = trials[~trials["participant"].isin(excluded)]
@@ -83,22 +88,30 @@ def _measures(counts: np.ndarray, alternatives: int | None) -> pd.DataFrame:
 def _with_intervals(measures: pd.DataFrame, counts: np.ndarray, alternatives: int | None, seed: int) -> pd.DataFrame:
     """Follow each measure by the ends of its 95% interval, from resampling each person's trials within levels."""
     rng = np.random.default_rng(seed)
-    table = measures.reindex(columns=[f"{name}{end}" for name in measures for end in ("", "_low", "_high")])
-    for person in tqdm(measures.dropna(how="all").index, "Intervals", delay=2, leave=False, disable=None):
-        cells = counts[person].reshape(counts.shape[1], -1)
+    n_levels = counts.shape[1]
+    columns = [f"{name}{end}" for name in measures for end in ("", "_low", "_high")]
+    table = measures.reindex(columns=columns)
+    measured = measures.dropna(how="all").index
+    for person in tqdm(measured, "Intervals", delay=2, leave=False, disable=None):
+        cells = counts[person].reshape(n_levels, -1)
         n_trials = cells.sum(axis=1)
-        drawn = rng.multinomial(n_trials, cells / n_trials.clip(1)[:, None], (N_RESAMPLES, len(cells)))
+        shares = cells / n_trials.clip(1)[:, None]
+        drawn = rng.multinomial(n_trials, shares, (N_RESAMPLES, n_levels))
         resampled = _measures(drawn.reshape(-1, *counts.shape[1:]), alternatives)
-        for end, share in (("_low", 0.025), ("_high", 0.975)):
-            table.loc[person, measures.columns + end] = resampled.quantile(share).to_numpy()
+        table.loc[person, measures.columns + "_low"] = resampled.quantile(0.025).to_numpy()
+        table.loc[person, measures.columns + "_high"] = resampled.quantile(0.975).to_numpy()
     return table
+
+
+def _n_ratings_used(counts: np.ndarray) -> np.ndarray:
+    return counts.any(axis=(1, 2, 3)).sum(axis=1)
 
 
 def _reasons_without_measures(counts: np.ndarray) -> np.ndarray:
     """For each person of counts[person, level, 2, 2, rating], why their measures are not shown, or ""."""
     reasons = np.full(len(counts), "", object)
     reasons[pair_weights(counts).sum(axis=1) == 0] = "no level of difficulty has both correct trials and errors"
-    reasons[counts.any(axis=(1, 2, 3)).sum(axis=1) < 2] = "only one rating was used"
+    reasons[_n_ratings_used(counts) < 2] = "only one rating was used"
     reasons[counts.sum(axis=(1, 2, 3, 4)) < MIN_TRIALS] = f"fewer than {MIN_TRIALS} trials"
     return reasons
 
@@ -108,10 +121,13 @@ def _reasons_left_out(counts: np.ndarray, alternatives: int | None) -> np.ndarra
     reasons = np.full(len(counts), "", object)
     n_trials = counts.sum(axis=(1, 2, 3, 4))
     n_correct = counts[:, :, 0, 0].sum(axis=(1, 2))
-    reasons[counts.any(axis=(1, 2, 3)).sum(axis=1) < 2] = "only one rating was used"
+    reasons[_n_ratings_used(counts) < 2] = "only one rating was used"
     if alternatives and n_correct.any():
-        reasons[bdtr(n_correct, n_trials, 1 / alternatives) * len(counts) < BELOW_CHANCE_P] = BELOW_CHANCE
+        # The binomial probability of so few correct guesses, with Bonferroni's correction over people.
+        p_below_chance = bdtr(n_correct, n_trials, 1 / alternatives) * len(counts)
+        reasons[p_below_chance < BELOW_CHANCE_P] = BELOW_CHANCE
     reasons[n_trials < MIN_TRIALS_IN_GROUP] = f"fewer than {MIN_TRIALS_IN_GROUP} trials"
     others = np.flatnonzero(reasons == "")
-    reasons[others[runs_against_accuracy(counts[others])]] = REVERSED
+    is_reversed = runs_against_accuracy(counts[others])
+    reasons[others[is_reversed]] = REVERSED
     return reasons

@@ -13,8 +13,9 @@ from ...trials.dataset import Dataset
 from ...trials.tables import Scale
 from ..families import FAMILIES, Study, choose_models
 from ..inputs.counts import sorted_levels
-from ..inputs.design import Level, factors_of, identify_people, split
+from ..inputs.design import Level, factors_of, split
 from ..inputs.exclusions import Rules, exclude, load_rules
+from ..inputs.people import identify_people
 from ..inputs.settings import Settings
 from ..stats.behaviour import units_differ
 from .cohort import Cohort, analyse_cohort
