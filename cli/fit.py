@@ -23,42 +23,80 @@ from .table_options import with_table_options
 if TYPE_CHECKING:
     from ..trials.tables import Reading
 
+Paths = Annotated[
+    list[Path], Argument(metavar="PATH", help="Read these journals, XDF recordings or tables, or folders of them.")
+]
+OutFolder = Annotated[Path, Option(metavar="DIR", help="Write the tables, figures and report to this folder.")]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Analyse this column's levels apart, and compare them. Repeat it to cross columns."),
+]
+Paired = Annotated[
+    bool | None,
+    Option(
+        "--paired/--unpaired",
+        help="An ID in several levels is one person, or another person in each.  [default: ask, if in doubt]",
+    ),
+]
+Pool = Annotated[
+    list[str] | None,
+    Option(metavar="visit|protocol|task", help="Analyse all visits, protocols or tasks together, and not apart."),
+]
+Exclusions = Annotated[
+    str | None,
+    Option(metavar="shekhar2025|FILE", help="Leave out people and trials by these rules.  [default: keep all]"),
+]
+HeldOut = Annotated[
+    str | None, Option(metavar="COLUMN=VALUE", help="Only score these trials, and fit the models to the others.")
+]
+Intervals = Annotated[bool, Option("--intervals", help="Bootstrap an interval for every measure.")]
+Robustness = Annotated[bool, Option("--robustness", help="Repeat the individual fits with other settings.")]
+SaveReading = Annotated[
+    Path | None, Option(metavar="FILE", help="Save the options that read these tables, for --reading.")
+]
+Folds = Annotated[
+    int, Option(metavar="N", help="Cross-validate the rating models in this many folds. Give 0 to skip that.")
+]
+SdRatio = Annotated[
+    float | None,
+    Option(
+        metavar="S",
+        help="The measures with unequal variances take this as the SD of the evidence for S1 over that for S2.  "
+        "[default: each person's z-ROC slope]",
+    ),
+]
+SdtLapse = Annotated[
+    float | None,
+    Option(
+        metavar="P",
+        help="The two-choice models allow a random choice and rating with this probability, and their counts are "
+        "not padded.",
+    ),
+]
+Network = Annotated[str, Option(metavar="NAME", help="This observer network supplies the evidence for the strategies.")]
+
 
 @with_table_options
 def fit(
-    paths: Annotated[
-        list[Path], Argument(metavar="PATH", help="Journals, XDF recordings, tables, or folders of them.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="Folder for the tables, figures and report.")],
+    paths: Paths,
+    out: OutFolder,
     models: Models = None,
     task: OneTask = None,
-    by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Analyse its levels apart, and compare them. Repeat to cross.")
-    ] = None,
-    paired: Annotated[
-        bool | None, Option("--paired/--unpaired", help="Whether an ID in several levels is one person.")
-    ] = None,
-    pool: Annotated[
-        list[str] | None, Option(metavar="visit|protocol|task", help="Take these together, and not apart.")
-    ] = None,
-    exclusions: Annotated[str | None, Option(metavar="shekhar2025|FILE", help="Rules that leave data out.")] = None,
-    held_out: Annotated[
-        str | None, Option(metavar="COLUMN=VALUE", help="Score these trials, and fit the rest.")
-    ] = None,
-    intervals: Annotated[bool, Option("--intervals", help="Bootstrap an interval for every measure.")] = False,
-    robustness: Annotated[bool, Option("--robustness", help="Repeat the individual fits with other settings.")] = False,
-    save_reading: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the options that read these tables, for --reading.")
-    ] = None,
-    folds: Annotated[int, Option(metavar="N", help="Of the rating models' cross-validation; 0 for none.")] = 5,
-    sd_ratio: Annotated[float | None, Option(metavar="S", help="S1's SD over S2's.  [default: z-ROC slope]")] = None,
-    sdt_lapse: Annotated[float | None, Option(metavar="P", help="For two-choice models, in place of padding.")] = None,
+    by: By = None,
+    paired: Paired = None,
+    pool: Pool = None,
+    exclusions: Exclusions = None,
+    held_out: HeldOut = None,
+    intervals: Intervals = False,
+    robustness: Robustness = False,
+    save_reading: SaveReading = None,
+    folds: Folds = 5,
+    sd_ratio: SdRatio = None,
+    sdt_lapse: SdtLapse = None,
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
-    network: Annotated[
-        str, Option(metavar="NAME", help="The observer network that supplies the evidence for the strategies.")
-    ] = "rtnet",
+    network: Network = "rtnet",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
     jobs: Jobs = None,

@@ -4,8 +4,9 @@ import json
 import pandas as pd
 import pytest
 
-from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.families import FAMILIES
+from howsure.analysis import Settings, analyse, fit_model, read_dataset
+from howsure.analysis.families import FAMILIES, Sample
+from howsure.analysis.sdt import measures
 
 
 def test_the_human_data_give_the_papers_sample_and_t_values(howsure, human_file, tmp_path):
@@ -66,3 +67,33 @@ def test_bad_input_gets_one_message(howsure, simulated_trials, tmp_path):
     assert "There is no strategy or model 'Top3Diff'" in refusal(trials, "--models", "PE,Top3Diff")
     assert "Choose from: shekhar2025" in refusal(trials, "--exclusions", "mine")
     assert "holds no RTNet weights" in refusal(trials, "--ensemble", tmp_path)
+
+
+def test_sdt_lapse_takes_the_place_of_padding(howsure, two_choice_trials, tmp_path):
+    trials = two_choice_trials(n_people=1, n_trials=400)
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    dataset = read_dataset(tmp_path / "trials.csv")
+    counts = Sample.of_trials(dataset.trials, 2, dataset.n_ratings).counts[0]
+    howsure("fit", tmp_path / "trials.csv", "--models", "SDT", "--sdt-lapse", 0.2, "--out", tmp_path / "out")
+
+    fit = pd.read_csv(tmp_path / "out" / "fits.csv").iloc[0]
+    assert fit["log_likelihood"] == pytest.approx(fit_model("SDT", counts, lapse=0.2).log_likelihood, abs=1e-3)
+    # If some errors are lapses, the other trials must have been more accurate.
+    assert fit["d_1"] > 1.15 * analyse(dataset, Settings(models="SDT")).fits["d_1"][0]
+    provenance = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert provenance["sdt"]["padding"] is None
+    assert "with a lapse probability of 0.2" in provenance["methods"]
+
+
+def test_sd_ratio_changes_only_the_measures_that_allow_unequal_variances(howsure, two_choice_trials, tmp_path):
+    two_choice_trials(n_people=1, n_trials=400).to_csv(tmp_path / "trials.csv", index=False)
+    howsure("fit", tmp_path / "trials.csv", "--models", "none", "--sd-ratio", 0.5, "--out", tmp_path / "out")
+    given = pd.read_csv(tmp_path / "out" / "measures.csv").iloc[0]
+    dataset = read_dataset(tmp_path / "trials.csv")
+    equal = analyse(dataset, Settings(models="none", sd_ratio=1)).measures.iloc[0]
+    assert given["sd_ratio"] == 0.5
+    assert given["meta_d"] == pytest.approx(equal["meta_d"], abs=1e-4)
+    assert equal["meta_d_a"] == pytest.approx(equal["meta_d"], abs=0.01)
+    assert given["meta_d_a"] != pytest.approx(equal["meta_d_a"], abs=0.01)
+    counts = Sample.of_trials(dataset.trials, 2, dataset.n_ratings).counts
+    assert given["meta_d_a"] == pytest.approx(measures(counts, 0.5)["meta_d_a"][0], abs=1e-4)
