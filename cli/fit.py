@@ -116,7 +116,7 @@ def fit(
         verbose=True,
         reading=reading,
         save_reading=save_reading,
-        task=task and task.value,
+        task=task,
         jobs=jobs,
         scheduler=scheduler,
         device=device,

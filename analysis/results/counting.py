@@ -10,7 +10,8 @@ from ...core.errors import InputError
 from ...trials.dataset import Data, read_dataset
 from ...trials.tables import Scale
 from ..inputs.counts import Tally
-from ..inputs.design import factors_of, identify_people, split
+from ..inputs.design import factors_of, split
+from ..inputs.people import identify_people
 from ..inputs.settings import Settings
 from ..sdt import rating_counts
 
