@@ -17,7 +17,10 @@ SUM_TOLERANCE = 1e-4  # how far from 1 the probabilities may sum, which allows f
 _ROUNDING = 1e-9  # a probability this far below 0 is taken for 0
 _NEARBY = 1e-3  # a point is next to another if no parameter differs by more
 _OFF_THE_BOUND = 1e-3  # scipy's steps shrink with the distance to a bound, so a search starts at least this far inside
-_TABLES_AT_ONCE = 25  # about a second's work, which repays sending it to another process
+# The step of the finite differences. At scipy's own, which is far smaller, they would be mostly rounding error in a
+# cell of tiny probability, and padded counts give such cells weight.
+_DIFFERENCE = 1e-5
+_TABLES_AT_ONCE = 50  # about a second's work, which repays sending it to another process
 
 
 class NoProbabilities(InputError):
@@ -165,7 +168,7 @@ class _Problem:
         return best_vector
 
     def _search(self, start: np.ndarray) -> tuple[np.ndarray, float]:
-        from scipy.optimize import least_squares  # slow to import
+        from scipy.optimize import approx_fprime, least_squares  # slow to import
 
         margin = _OFF_THE_BOUND * np.minimum(self.upper - self.lower, 1)
         best_vector = start.clip(self.lower + margin, self.upper - margin)
@@ -191,7 +194,15 @@ class _Problem:
                 best_deviance = deviance
             return residuals
 
-        least_squares(residuals_at, best_vector[self.free], bounds=(self.lower[self.free], self.upper[self.free]))
+        lower = self.lower[self.free]
+        upper = self.upper[self.free]
+
+        def jacobian_at(free_values: np.ndarray) -> Any:
+            steps = _DIFFERENCE * np.minimum(upper - lower, 1)
+            steps_inward = np.where(free_values + steps > upper, -steps, steps)
+            return approx_fprime(free_values, residuals_at, steps_inward)
+
+        least_squares(residuals_at, best_vector[self.free], jac=jacobian_at, bounds=(lower, upper))
         return best_vector, best_deviance
 
     def _residuals(self, vector: np.ndarray) -> np.ndarray:
