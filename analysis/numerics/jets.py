@@ -1,6 +1,9 @@
 """Arrays that carry their first and second derivatives, so that a model is written once and fitted by Newton's method.
 
-Importing a library that does this takes longer than a hundred fits.
+This is automatic differentiation in forward mode. Importing a library that does it takes longer than a hundred fits.
+
+    x, y = variables([np.array([1.0]), np.array([2.0])], differentiate=True)
+    (x * y).gradient  # [[2.], [1.]]: the derivatives in x and in y
 """
 
 from collections.abc import Sequence
@@ -10,10 +13,18 @@ from typing import Any
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
+_LOG_ROOT_TWO_PI = 0.9189385332046727
+
 
 @dataclass(frozen=True, slots=True)
 class Jet:
-    """The derivatives have one and two more axes than the value, in front. A Hessian of None is zero."""
+    """A function's values, with their derivatives in some variables. Jets add and multiply as arrays do.
+
+    Attributes:
+        value: An array of any shape, [...].
+        gradient: Its first derivatives, which broadcast to [variable, ...].
+        hessian: Its second derivatives, which broadcast to [variable, variable, ...], or None if all are 0.
+    """
 
     value: np.ndarray
     gradient: np.ndarray
@@ -21,16 +32,19 @@ class Jet:
     __array_ufunc__ = None  # so that `array * jet` comes here
 
     def __add__(self, other: Any) -> "Jet":
-        if isinstance(other, Jet):
-            return Jet(self.value + other.value, self.gradient + other.gradient, _sum([self.hessian, other.hessian]))
-        return Jet(self.value + other, self.gradient, self.hessian)
+        if not isinstance(other, Jet):
+            return Jet(self.value + other, self.gradient, self.hessian)
+        return Jet(self.value + other.value, self.gradient + other.gradient, _sum([self.hessian, other.hessian]))
 
     def __mul__(self, other: Any) -> "Jet":
         if not isinstance(other, Jet):
             hessian = None if self.hessian is None else self.hessian * other
             return Jet(self.value * other, self.gradient * other, hessian)
-        mixed, linear = self.gradient[:, None] * other.gradient, self * other.value + other * self.value
-        return Jet(self.value * other.value, linear.gradient, _sum([mixed, mixed.swapaxes(0, 1), linear.hessian]))
+        # (uv)' = u'v + uv', and (uv)'' = u''v + uv'' + u'v'ᵀ + v'u'ᵀ.
+        one_at_a_time = self * other.value + other * self.value
+        cross_terms = self.gradient[:, None] * other.gradient
+        hessian = _sum([cross_terms, cross_terms.swapaxes(0, 1), one_at_a_time.hessian])
+        return Jet(self.value * other.value, one_at_a_time.gradient, hessian)
 
     def __pow__(self, power: float) -> "Jet":
         x = self.value
@@ -42,56 +56,93 @@ class Jet:
     def __sub__(self, other: Any) -> "Jet":
         return self + -other
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
-    def through(self, value: np.ndarray, slope: np.ndarray, curve: np.ndarray) -> "Jet":
-        """A function of this, given its value and its two derivatives."""
-        return chain([self], value, [slope], [[curve]])
+    def through(self, value: np.ndarray, first: np.ndarray, second: np.ndarray) -> "Jet":
+        """Return f(this jet), given f and its `first` and `second` derivatives at this jet's value."""
+        return chain([self], value, [first], [[second]])
 
     def cos(self) -> "Jet":
-        return self.through(value := np.cos(self.value), -np.sin(self.value), -value)
+        """Return the cosine, of radians."""
+        cosine = np.cos(self.value)
+        return self.through(cosine, -np.sin(self.value), -cosine)
 
     def sin(self) -> "Jet":
-        return self.through(value := np.sin(self.value), np.cos(self.value), -value)
+        """Return the sine, of radians."""
+        sine = np.sin(self.value)
+        return self.through(sine, np.cos(self.value), -sine)
 
     def arctan(self) -> "Jet":
-        slope = 1 / (1 + self.value**2)
-        return self.through(np.arctan(self.value), slope, -2 * self.value * slope**2)
+        """Return the inverse tangent, in radians."""
+        derivative = 1 / (1 + self.value**2)
+        return self.through(np.arctan(self.value), derivative, -2 * self.value * derivative**2)
 
     def ndtr(self) -> "Jet":
-        return self.through(ndtr(self.value), slope := density(self.value), -self.value * slope)
+        """Return Φ, the standard normal distribution function."""
+        derivative = density(self.value)
+        return self.through(ndtr(self.value), derivative, -self.value * derivative)
 
     def log_ndtr(self) -> "Jet":
-        hazard = np.exp(log_density(self.value) - (value := log_ndtr(self.value)))
-        return self.through(value, hazard, -hazard * (self.value + hazard))
+        """Return ln Φ, which keeps its digits far into the lower tail."""
+        log_probability = log_ndtr(self.value)
+        derivative = np.exp(log_density(self.value) - log_probability)  # φ / Φ
+        return self.through(log_probability, derivative, -derivative * (self.value + derivative))
 
 
 def variables(values: Sequence[np.ndarray], differentiate: bool) -> list[Jet]:
-    """Each value as a variable of its own. All have the same number of axes."""
-    n, ones = len(values), (1,) * values[0].ndim
-    seeds = np.eye(n)[:, : n * differentiate]
-    return [Jet(value, seed.reshape(len(seed), *ones)) for value, seed in zip(values, seeds, strict=True)]
+    """Make each array a variable, whose derivative is 1 in itself and 0 in the others.
+
+    Args:
+        values: Arrays that all have the same number of axes.
+        differentiate: If False, the derivatives are empty arrays, and so cost almost nothing.
+
+    Returns:
+        A jet for each array.
+    """
+    n_derivatives = len(values) if differentiate else 0
+    gradients = np.eye(len(values), n_derivatives)
+    shape = (n_derivatives, *[1] * values[0].ndim)
+    return [Jet(value, gradient.reshape(shape)) for value, gradient in zip(values, gradients, strict=True)]
 
 
-def chain(inner: Sequence[Jet], value: np.ndarray, slopes: Sequence[Any], curves: Sequence[Sequence[Any]]) -> Jet:
-    """A function of several jets, given its value and its first and second derivatives in them."""
+def chain(inner: Sequence[Jet], value: np.ndarray, gradient: Sequence[Any], hessian: Sequence[Sequence[Any]]) -> Jet:
+    """Apply the chain rule to f(u₁, u₂...): f' = Σ fᵢ uᵢ', and f'' = Σ fᵢⱼ uᵢ' uⱼ'ᵀ + Σ fᵢ uᵢ''.
 
-    def along(weights: Sequence[Any]) -> Any:
+    Args:
+        inner: The jets uᵢ.
+        value: f at their values.
+        gradient: Its derivative fᵢ in each of them.
+        hessian: Its second derivative fᵢⱼ in each pair.
+
+    Returns:
+        f, with its derivatives in the variables of the inner jets.
+    """
+
+    def weighted_gradients(weights: Sequence[Any]) -> Any:
         return _sum([jet.gradient * weight for jet, weight in zip(inner, weights, strict=True)])
 
-    terms = [jet.gradient[:, None] * along(row) for jet, row in zip(inner, curves, strict=True)]
-    terms += [jet.hessian * slope for jet, slope in zip(inner, slopes, strict=True) if jet.hessian is not None]
-    return Jet(value, along(slopes), _sum(terms))
+    terms = [jet.gradient[:, None] * weighted_gradients(row) for jet, row in zip(inner, hessian, strict=True)]
+    for jet, derivative in zip(inner, gradient, strict=True):
+        if jet.hessian is not None:
+            terms.append(jet.hessian * derivative)
+    return Jet(value, weighted_gradients(gradient), _sum(terms))
 
 
 def log_density(z: np.ndarray) -> np.ndarray:
-    return -0.5 * z * z - 0.9189385332046727
+    """Return ln φ(z), the log of the standard normal density, for an array of any shape."""
+    return -0.5 * z * z - _LOG_ROOT_TWO_PI
 
 
 def density(z: np.ndarray) -> np.ndarray:
+    """Return φ(z), the standard normal density, for an array of any shape."""
     return np.exp(log_density(z))
 
 
 def _sum(terms: Sequence[np.ndarray | None]) -> np.ndarray | None:
-    first, *rest = [term for term in terms if term is not None] or [None]
-    return sum(rest, first)  # type: ignore[arg-type]
+    """The sum, in which None stands for 0."""
+    total = None
+    for term in terms:
+        if term is not None:
+            total = term if total is None else total + term
+    return total

@@ -12,6 +12,7 @@ from .model import RATING_MODELS
 from .named_parameters import parameters_in
 from .plugin import Parameter, rating_model
 from .rocs import type1_roc, type2_roc
+from .tails import normal_shares
 
 __all__ = [
     "RATING_MODELS",
@@ -28,6 +29,7 @@ __all__ = [
     "meta_d",
     "meta_d_within_levels",
     "model_names",
+    "normal_shares",
     "parameters_in",
     "predict",
     "properties_of",

@@ -11,13 +11,13 @@ from .type1 import normalised
 
 
 def outcome_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The errors and the correct trials, each [..., rating]."""
+    """Return the errors and the correct trials, each [..., rating], of counts[..., stimulus, response, rating]."""
     outcomes = by_outcome(counts)[..., 0, :]
     return outcomes[..., 0, :], outcomes[..., 1, :]
 
 
 def pair_weights(counts: np.ndarray) -> np.ndarray:
-    """Each level's correct trials times its errors, over its trials (van Elteren's weights): [table, level].
+    """Return van Elteren's weights, errors * correct trials / all trials, for each [table, level].
 
     This is about the precision of a comparison between the two, and is 0 at ceiling.
     """
@@ -28,41 +28,63 @@ def pair_weights(counts: np.ndarray) -> np.ndarray:
 
 
 def association(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """AUC2, gamma, phi and the difference in mean rating, for each table. An undefined one is NaN."""
+    """Compute the four measures of association between rating and accuracy.
+
+    Take the pairs of a correct trial and an error of one level. Let U be the share in which the correct trial has the
+    higher rating, and V the share in which the error has. Levels are averaged with their `pair_weights`, w.
+
+        auc2 = (1 + U - V) / 2, the area under the type-2 ROC
+        gamma = (U - V) / (U + V), Goodman and Kruskal's
+        delta_conf = the mean rating of correct trials - that of errors
+        phi = delta_conf * √(Σ w / the ratings' sum of squares within levels), which is Pearson's r with accuracy
+
+    Returns:
+        Each of those by name, [table]. An undefined one is NaN.
+    """
     errors, correct = outcome_counts(counts)
     weights = pair_weights(counts)
-    shares = normalised(weights)
+    level_shares = normalised(weights)
     error_shares = _shares(errors)
     correct_shares = _shares(correct)
     ratings = np.arange(counts.shape[-1])
-    order = np.sign(ratings[:, None] - ratings)
-    # Of the pairs of a correct trial and an error: those in the right order less the reversed, and those not tied.
-    lead = np.vecdot(shares, np.vecdot(correct_shares @ order, error_shares))
-    untied = np.vecdot(shares, np.vecdot(correct_shares @ np.abs(order), error_shares))
-    difference = np.vecdot(shares, (correct_shares - error_shares) @ ratings)
-    level_means = _shares(errors + correct) @ ratings
-    squares = ((errors + correct) * (ratings - level_means[..., None]) ** 2).sum(axis=(1, 2))
-    comparable = weights.sum(axis=1) > 0
+
+    order = np.sign(ratings[:, None] - ratings)  # [the correct trial's rating, the error's]
+    u_minus_v = np.vecdot(level_shares, np.vecdot(correct_shares @ order, error_shares))
+    u_plus_v = np.vecdot(level_shares, np.vecdot(correct_shares @ np.abs(order), error_shares))
+    delta_conf = np.vecdot(level_shares, (correct_shares - error_shares) @ ratings)
+
+    all_trials = errors + correct
+    level_means = _shares(all_trials) @ ratings
+    sum_of_squares = (all_trials * (ratings - level_means[..., None]) ** 2).sum(axis=(1, 2))
+    total_weight = weights.sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         found = {
-            "auc2": (1 + lead) / 2,
-            "gamma": lead / untied,
-            "phi": difference * np.sqrt(weights.sum(axis=1) / squares),
-            "delta_conf": difference,
+            "auc2": (1 + u_minus_v) / 2,
+            "gamma": u_minus_v / u_plus_v,
+            "phi": delta_conf * np.sqrt(total_weight / sum_of_squares),
+            "delta_conf": delta_conf,
         }
-    return {name: np.where(comparable, values, np.nan) for name, values in found.items()}
+    return {name: np.where(total_weight > 0, values, np.nan) for name, values in found.items()}
 
 
 def rank_z(counts: np.ndarray) -> np.ndarray:
-    """The z score of a rank-sum test, within levels, that correct trials are rated above errors. 0 if there is none."""
+    """Test, by van Elteren's rank sums within levels, whether correct trials are rated above errors.
+
+    A trial's score is its mid-rank within its level, divided by the level's trials, minus 1/2. The statistic is the sum
+    of the correct trials' scores, whose variance by chance is Σ pair weight * the variance of the level's scores.
+
+    Returns:
+        The z score, [table], or 0 where there can be no test.
+    """
     errors, correct = outcome_counts(counts)
-    rated = errors + correct
-    n = rated.sum(axis=-1, keepdims=True)
-    centred_ranks = (rated.cumsum(axis=-1) - rated / 2) / n.clip(1) - 0.5
-    total = (correct * centred_ranks).sum(axis=(1, 2))
-    spread = (rated * centred_ranks**2).sum(axis=-1) / (n[..., 0] - 1).clip(1)
-    variance = np.vecdot(pair_weights(counts), spread)
-    return np.where(variance > 1e-12, total / np.sqrt(variance.clip(1e-12)), 0)
+    all_trials = errors + correct
+    n_trials = all_trials.sum(axis=-1)
+    mid_ranks = all_trials.cumsum(axis=-1) - all_trials / 2
+    scores = mid_ranks / n_trials.clip(1)[..., None] - 0.5
+    statistic = (correct * scores).sum(axis=(1, 2))
+    score_variance = (all_trials * scores**2).sum(axis=-1) / (n_trials - 1).clip(1)
+    variance = np.vecdot(pair_weights(counts), score_variance)
+    return np.where(variance > 1e-12, statistic / np.sqrt(variance.clip(1e-12)), 0)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

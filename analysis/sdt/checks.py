@@ -26,7 +26,7 @@ def as_counts(counts: ArrayLike) -> np.ndarray:
 def as_tables(counts: ArrayLike) -> np.ndarray:
     """Return counts[..., difficulty, stimulus, response, rating] as floats, if a rating model can be fitted to them."""
     array = as_counts(counts)
-    if array.ndim < 4 or array.size == 0 or not _has_square_tables(array):
+    if array.ndim < 4 or array.size == 0 or array.shape[-1] < 2 or not _has_square_tables(array):
         raise InputError(
             f"Give counts[difficulty, stimulus, response, rating], not an array of shape {array.shape}. There must be "
             "as many responses as stimuli, and at least two stimuli and two ratings."
@@ -56,6 +56,17 @@ def with_levels(counts: ArrayLike, two_choices: bool = False) -> np.ndarray:
             f"Give counts[person, level, stimulus, response, rating]{task}, not an array of shape {given.shape}."
         )
     return array
+
+
+def as_sd_ratios(sd_ratio: ArrayLike, batch_shape: tuple[int, ...]) -> np.ndarray:
+    """Return the ratio of S1's SD to S2's for each table of a batch, from one for all or one for each."""
+    try:
+        ratios = np.full(batch_shape, sd_ratio, float)
+    except (TypeError, ValueError):
+        raise InputError(f"Give one ratio of SDs, or one for each table, in the shape {batch_shape}.") from None
+    if not (np.isfinite(ratios) & (ratios > 0)).all():
+        raise InputError("The ratio of SDs is 0, negative or missing. Give one above 0.")
+    return ratios
 
 
 def check_share(name: str, share: Any) -> None:
@@ -88,4 +99,4 @@ def as_trial_numbers(n_trials: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
 
 def _has_square_tables(counts: np.ndarray) -> bool:
     n_stimuli, n_responses, n_ratings = counts.shape[-3:]
-    return n_stimuli == n_responses and n_stimuli >= 2 and n_ratings >= 2
+    return n_stimuli == n_responses and n_stimuli >= 2 and n_ratings >= 1

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from ...core.errors import InputError
+from .checks import as_counts
+from .model import shown_levels
 from .type1 import stimulus_means, usable_levels
 from .weight_fit import WeightFit, describe_priors, fit_weight_model
 
@@ -79,7 +81,8 @@ def evidence_weight(counts: ArrayLike) -> EvidenceWeight:
     if reason:
         return EvidenceWeight(n=len(counts), reason=reason)
 
-    fit = fit_weight_model(_with_few_ratings(counts), _d_primes(counts)[0])
+    d_primes, _ = _d_primes(counts)
+    fit = fit_weight_model(_with_few_ratings(counts), d_primes)
     chi_square, df = _level_differences(counts)
     lowest, highest = _sum_ratio_interval(fit, reliability=1 - df / chi_square)
     # The weight runs off to infinity as the ratio falls to -1.
@@ -119,19 +122,17 @@ def describe_evidence_weight() -> dict[str, Any]:
 
 
 def _checked(counts: ArrayLike) -> np.ndarray:
-    counts = np.asarray(counts, float)
+    counts = as_counts(counts)
     if counts.ndim != 5 or counts.shape[2:4] != (2, 2):
         raise InputError(
             "Give counts[person, level, stimulus, response, rating] of a task with two choices, "
             f"not an array of shape {counts.shape}."
         )
-    if not (np.isfinite(counts).all() and (counts >= 0).all()):
-        raise InputError("Some counts are negative or missing. Give 0 for an empty cell.")
     return counts
 
 
 def _has_several_levels(counts: np.ndarray) -> np.ndarray:
-    return counts.any(axis=(2, 3, 4)).sum(axis=1) > 1
+    return shown_levels(counts).sum(axis=1) > 1
 
 
 def _used_several_ratings(counts: np.ndarray) -> np.ndarray:
@@ -174,7 +175,11 @@ def _level_differences(counts: np.ndarray) -> tuple[float, int]:
 
 
 def _correct_above_errors_z(counts: np.ndarray) -> float:
-    """Mantel's (1963) test that correct choices get higher ratings, within each person, level and response."""
+    """Mantel's (1963) test that correct choices get higher ratings, within each person, level and response.
+
+    The statistic is the sum of the correct trials' deviations from the mean rating. By chance its variance is
+    sum of squares * n_correct * n_errors / (n (n - 1)).
+    """
     ratings = np.arange(counts.shape[-1])
     given = counts.sum(axis=2)
     correct = np.stack([counts[:, :, 0, 0], counts[:, :, 1, 1]], axis=2)
@@ -269,4 +274,5 @@ def _beats_one_channel(fit: WeightFit) -> bool:
 
 
 def _as_weight(sum_ratio: float) -> float:
+    """weight = (1 - sum_ratio) / (1 + sum_ratio), which is its own inverse."""
     return float((1 - sum_ratio) / (1 + sum_ratio))

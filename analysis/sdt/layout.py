@@ -12,7 +12,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Layout:
+class VectorLayout:
     """The sizes that fix the vector of one model in one design.
 
     Attributes:

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from ..numerics.jets import Jet, variables
 from ..numerics.newton import Score
-from .layout import Layout
+from .layout import VectorLayout
 from .model import TINY
 from .tails import Tails
 
@@ -50,7 +50,7 @@ class Likelihood:
     """
 
     tails: Callable[..., Tails]
-    layout: Layout
+    layout: VectorLayout
     lapse: float = 0
     guess: Any = 0.5
     slip: float = 0
@@ -163,7 +163,7 @@ class _SummingMatrices(NamedTuple):
 
 
 @lru_cache(64)
-def _summing_matrices(layout: Layout) -> _SummingMatrices:
+def _summing_matrices(layout: VectorLayout) -> _SummingMatrices:
     # Laying out the places 0, 1, 2... as if they were parameters shows which place each cell's variables have.
     places = np.arange(layout.size)[:, None]
     criteria, *others = (place[..., 0] for place in layout.on_table_axes(places))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.plugins import Registry
 from ..numerics.newton import Bounds
-from .layout import Layout
+from .layout import VectorLayout
 
 Parameters = dict[str, Any]  # by name: numbers, or arrays over tables
 SIGN = np.array([-1.0, 1.0])  # of the first and the second stimulus, or response
@@ -192,15 +192,15 @@ class RatingModel(ABC):
         """What each set of rating criteria is called. Its criteria are NAME.1, NAME.2 and so on."""
         return ("theta_minus", "theta_plus") if self.n_sets == 2 else ("theta",)
 
-    def layout(self, n_levels: int, n_ratings: int) -> Layout:
+    def layout(self, n_levels: int, n_ratings: int) -> VectorLayout:
         """Return the layout of its vector in a design with these numbers of levels and ratings."""
-        return Layout(n_levels, self.n_responses, n_ratings, self.n_sets, len(self.extras))
+        return VectorLayout(n_levels, self.n_responses, n_ratings, self.n_sets, len(self.extras))
 
-    def layout_for(self, counts: np.ndarray) -> Layout:
+    def layout_for(self, counts: np.ndarray) -> VectorLayout:
         """Return the layout of its vector for these tables."""
         return self.layout(n_levels=counts.shape[1], n_ratings=counts.shape[-1])
 
-    def limits(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    def limits(self, layout: VectorLayout) -> tuple[np.ndarray, np.ndarray]:
         """Return the least and the greatest value of each place in the vector, whatever the data: two [parameter]."""
         lower = np.zeros(layout.size)
         upper = np.full(layout.size, MAX_CRITERION)
@@ -238,7 +238,7 @@ class RatingModel(ABC):
         repels[:, layout.extras] = lower[:, layout.extras] > 0
         return Bounds(lower, upper, repels)
 
-    def parameters(self, x: np.ndarray, layout: Layout) -> Parameters:
+    def parameters(self, x: np.ndarray, layout: VectorLayout) -> Parameters:
         """Turn the optimiser's vectors x[table, parameter] into the published parameters, each [table]."""
         rows = layout.cumulate @ x.T
         sign, frame = self._signs_and_frame(rows, layout)
@@ -251,7 +251,7 @@ class RatingModel(ABC):
             del named["c"]
         return self.naming.forth(named)
 
-    def vector(self, parameters: Parameters, layout: Layout) -> np.ndarray:
+    def vector(self, parameters: Parameters, layout: VectorLayout) -> np.ndarray:
         """Turn published parameters into vectors [table, parameter]. A missing parameter raises a KeyError."""
         named = self.naming.back(parameters)
         if not self.has_decision_criterion:
@@ -265,13 +265,13 @@ class RatingModel(ABC):
         rows[layout.criteria] = distances
         return (np.linalg.inv(layout.cumulate) @ rows).T
 
-    def _names(self, layout: Layout) -> list[str]:
+    def _names(self, layout: VectorLayout) -> list[str]:
         """The name of each place in the vector."""
         sensitivities = [f"d_{level}" for level in range(1, layout.n_levels + 1)]
         criteria = [f"{side}.{number}" for side in self.criterion_sets for number in range(1, layout.n_ratings)]
         return [*sensitivities, "c", *criteria, *self.extras]
 
-    def _signs_and_frame(self, rows: np.ndarray, layout: Layout) -> tuple[np.ndarray, Frame]:
+    def _signs_and_frame(self, rows: np.ndarray, layout: VectorLayout) -> tuple[np.ndarray, Frame]:
         """For each rating criterion of rows[parameter, table]: the sign that mirrors it, and its frame."""
         sign = np.repeat(SIGN[-self.n_sets :], layout.n_ratings - 1)[:, None]
         extras = dict(zip(self.extras, rows[layout.extras], strict=True))

@@ -10,7 +10,7 @@ import pandas as pd
 from ...core.errors import InputError
 from ...core.limits import MAX_LEVELS, MAX_POINTS
 from .catalogue import n_choice_rule, properties_of, reads_posterior, registered_name
-from .layout import Layout
+from .layout import VectorLayout
 from .model import RatingModel
 
 Row = Mapping[Any, Any] | pd.Series | pd.DataFrame  # a DataFrame has one row
@@ -50,7 +50,9 @@ def split_sensitivities(parameters: dict[str, float]) -> tuple[np.ndarray, dict[
     return np.array(d), others
 
 
-def checked_vector(name: str, model: RatingModel, d: np.ndarray, others: dict[str, float]) -> tuple[np.ndarray, Layout]:
+def checked_vector(
+    name: str, model: RatingModel, d: np.ndarray, others: dict[str, float]
+) -> tuple[np.ndarray, VectorLayout]:
     """Turn parameters into the optimiser's vector, if they are complete and within the model's limits.
 
     Args:

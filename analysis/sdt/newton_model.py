@@ -9,7 +9,7 @@ import numpy as np
 from ...model.parallel import in_batches
 from ..numerics.jets import variables
 from ..numerics.newton import TOLERANCE, Bounds, Score, maximise
-from .layout import Layout
+from .layout import VectorLayout
 from .likelihood import Likelihood
 from .model import TINY, RatingModel
 from .starts import starts
@@ -29,7 +29,7 @@ class NewtonModel(RatingModel):
 
     tails: Callable[..., Tails]
 
-    def likelihood(self, layout: Layout, lapse: float = 0, slip: float = 0) -> Likelihood:
+    def likelihood(self, layout: VectorLayout, lapse: float = 0, slip: float = 0) -> Likelihood:
         """Return its likelihood in a design, with the `lapse` and `slip` of `probabilities`."""
         guess: Any = 0.5
         if self.n_responses == 1:  # a guess is an error unless it hits the one right option

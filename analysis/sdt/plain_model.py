@@ -9,7 +9,7 @@ from scipy.special import kl_div
 
 from ...core.errors import InputError
 from ...model.parallel import parallel_map
-from .layout import Layout
+from .layout import VectorLayout
 from .model import MAX_CRITERION, TINY, RatingModel, shown_levels
 from .starts import starts
 
@@ -80,7 +80,7 @@ class PlainModel(RatingModel):
         log_likelihood = (counts * np.log(self.probabilities(x, counts, lapse, slip))).sum(axis=(1, 2, 3, 4))
         return x, log_likelihood
 
-    def evaluate(self, vector: np.ndarray, layout: Layout, shown: np.ndarray) -> np.ndarray:
+    def evaluate(self, vector: np.ndarray, layout: VectorLayout, shown: np.ndarray) -> np.ndarray:
         """Call the function at one of the optimiser's vectors, for the levels that are `shown`, and check its result.
 
         Returns:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from .weight_model import Prediction, Shared, WeightModel
+from .weight_model import GroupParameters, WeightModel, WeightPrediction
 
 
 class _Setting(NamedTuple):
@@ -38,9 +38,13 @@ _SETTINGS = {
     # Probabilities are linear in this, so it is left to the last step. In the search it could make them negative.
     "even_lapse": _Setting(start=0, lowest=0, highest=0, longest_step=0, prior_sd=0.2),
 }
-START, LOWEST, HIGHEST, LONGEST_STEP, PRIOR_SD, PRIOR_MEAN = np.transpose([_SETTINGS[name] for name in Shared._fields])
+START, LOWEST, HIGHEST, LONGEST_STEP, PRIOR_SD, PRIOR_MEAN = np.transpose(
+    [_SETTINGS[name] for name in GroupParameters._fields]
+)
 MAX_RHO = 0.95  # nearer to 1, the model is far from linear in rho
 MAX_D = 8
+MAX_C = 5
+MAX_RATING_CRITERION = 10  # of a response's first criterion, and of the log of each step to the next
 # The model made linear overstates how plainly scaling by d shows, as the fit bends to take some of it up. Simulated
 # noisy observers of the posterior give about this share of the predicted z, with 2 or 3 levels and 2 or 4 ratings.
 SCALING_SEEN = 0.6
@@ -56,7 +60,7 @@ class WeightFit:
     """The estimates after the last step, and what their errors are made from.
 
     Attributes:
-        estimates: Those of `Shared`, and then the people's mean rho.
+        estimates: Those of `GroupParameters`, and then the people's mean rho.
         covariance: Of the estimates, from the sampling of trials and from the priors.
         influence: How far each person's trials pull `sum_ratio` from its estimate, [person].
         influence_variance: The variance that the sampling of trials alone would give each pull, [person].
@@ -88,13 +92,18 @@ def describe_priors() -> dict[str, dict[str, float]]:
 
 
 def fit_weight_model(counts: np.ndarray, d_primes: np.ndarray) -> WeightFit:
-    """Fit counts[person, level, stimulus, response, rating], unpadded, starting from d_primes[person, level]."""
+    """Maximise the group's posterior, and then take the last step.
+
+    Args:
+        counts: [person, level, stimulus, response, rating], unpadded.
+        d_primes: Where each d starts, [person, level].
+    """
     model, own = _start(counts, d_primes)
     observed = counts.reshape(len(counts), -1)
     n_shown = np.broadcast_to(counts.sum(axis=(3, 4), keepdims=True), counts.shape).reshape(observed.shape)
     lowest, highest = _own_bounds(counts.shape[1], counts.shape[-1])
     shared = START
-    prediction = model.predict(own, Shared(*shared))
+    prediction = model.predict(own, GroupParameters(*shared))
     value = _log_posterior(observed, prediction, shared)
     for _ in range(MAX_ROUNDS):
         own_step, shared_step = _bounded_step(observed, n_shown, prediction, own, shared, (lowest, highest))
@@ -102,7 +111,7 @@ def fit_weight_model(counts: np.ndarray, d_primes: np.ndarray) -> WeightFit:
         for length in (1, 0.4, 0.1, 0.02):
             new_own = (own + length * own_step).clip(lowest, highest)
             new_shared = (shared + length * shared_step).clip(LOWEST, HIGHEST)
-            new_prediction = model.predict(new_own, Shared(*new_shared))
+            new_prediction = model.predict(new_own, GroupParameters(*new_shared))
             gain = _log_posterior(observed, new_prediction, new_shared) - value
             if gain > 0:
                 own = new_own
@@ -121,8 +130,8 @@ def _start(counts: np.ndarray, d_primes: np.ndarray) -> tuple[WeightModel, np.nd
     ratings = counts.sum(axis=(1, 2)) + 0.25
     usual_ratings = ratings / ratings.sum(axis=-1, keepdims=True)
     usual_d = np.average(d_primes, axis=1, weights=counts.sum(axis=(2, 3, 4)))
-    said = counts.sum(axis=(1, 4)) + 0.5
-    c = -ndtri(said[..., 1] / said.sum(axis=-1)).mean(axis=1)
+    responses = counts.sum(axis=(1, 4)) + 0.5  # [person, stimulus, response]
+    c = -ndtri(responses[..., 1] / responses.sum(axis=-1)).mean(axis=1)  # -(z(H) + z(F)) / 2
     rho = np.full(n_people, 0.6)
     # The evidence for the response made has a mean of about 0.7 + d / 4.
     middle = rho * (0.7 + usual_d / 4)
@@ -134,11 +143,14 @@ def _start(counts: np.ndarray, d_primes: np.ndarray) -> tuple[WeightModel, np.nd
 
 def _own_bounds(n_levels: int, n_ratings: int) -> tuple[np.ndarray, np.ndarray]:
     """A d may be negative, so that a level at chance is not at a bound. So may rho, for a reversed scale."""
-    highest = np.array([MAX_D] * n_levels + [5] + [10] * 2 * (n_ratings - 1) + [MAX_RHO])
+    sensitivities = np.full(n_levels, MAX_D)
+    rating_criteria = np.full(2 * (n_ratings - 1), MAX_RATING_CRITERION)
+    highest = np.concatenate([sensitivities, [MAX_C], rating_criteria, [MAX_RHO]])
     return -highest, highest
 
 
-def _log_posterior(observed: np.ndarray, prediction: Prediction, shared: np.ndarray) -> float:
+def _log_posterior(observed: np.ndarray, prediction: WeightPrediction, shared: np.ndarray) -> float:
+    """Σ count * ln(probability), plus the log of the shared parameters' normal priors."""
     log_likelihood = np.sum(observed * np.log(prediction.probabilities.clip(TINY)))
     return float(log_likelihood - np.sum(((shared - PRIOR_MEAN) / PRIOR_SD) ** 2) / 2)
 
@@ -146,7 +158,7 @@ def _log_posterior(observed: np.ndarray, prediction: Prediction, shared: np.ndar
 def _regress(
     observed: np.ndarray,
     n_shown: np.ndarray,
-    prediction: Prediction,
+    prediction: WeightPrediction,
     by_shared: np.ndarray,
     held: np.ndarray | bool = False,
 ) -> _Regression:
@@ -173,14 +185,15 @@ def _regress(
 def _bounded_step(
     observed: np.ndarray,
     n_shown: np.ndarray,
-    prediction: Prediction,
+    prediction: WeightPrediction,
     own: np.ndarray,
     shared: np.ndarray,
     own_bounds: tuple[np.ndarray, np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
     """One step of Fisher scoring, in which a parameter that presses against its bound stays there."""
     own_score = np.vecmat(observed / prediction.probabilities.clip(TINY), prediction.by_own)
-    held = np.where(own_score > 0, own >= own_bounds[1], own <= own_bounds[0])
+    own_lowest, own_highest = own_bounds
+    held = np.where(own_score > 0, own >= own_highest, own <= own_lowest)
     regression = _regress(observed, n_shown, prediction, prediction.by_shared, held)
     score = regression.score.sum(axis=0) - (shared - PRIOR_MEAN) / PRIOR_SD**2
     information = regression.information.sum(axis=0) + np.diag(PRIOR_SD**-2)
@@ -208,8 +221,9 @@ def _step_within(score: np.ndarray, information: np.ndarray, least: np.ndarray, 
 
 
 def _last_step(
-    observed: np.ndarray, n_shown: np.ndarray, prediction: Prediction, own: np.ndarray, shared: np.ndarray
+    observed: np.ndarray, n_shown: np.ndarray, prediction: WeightPrediction, own: np.ndarray, shared: np.ndarray
 ) -> WeightFit:
+    """One step of Fisher scoring with no bounds: step = information⁻¹ score, with the priors in both."""
     with_scaling = np.concatenate([prediction.by_shared, prediction.by_scaling[..., None]], axis=-1)
     regression = _regress(observed, n_shown, prediction, with_scaling)
     scores = regression.score[:, :-1]

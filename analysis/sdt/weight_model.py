@@ -26,7 +26,7 @@ RESPONSE = SIGN.reshape(2, 1)
 AGREEMENT = SIGN.reshape(2, 1, 1) * RESPONSE  # [stimulus, response, 1]: 1 for a correct response and -1 for an error
 
 
-class Shared(NamedTuple):
+class GroupParameters(NamedTuple):
     """The parameters that the whole group shares."""
 
     sum_ratio: float
@@ -37,7 +37,7 @@ class Shared(NamedTuple):
     even_lapse: float  # the share of ratings that are lapses to any rating alike, and not to the usual ones
 
 
-class Prediction(NamedTuple):
+class WeightPrediction(NamedTuple):
     """Probabilities of response and rating as [person, cell], and their derivatives as [person, cell, parameter]."""
 
     probabilities: np.ndarray
@@ -62,7 +62,7 @@ class WeightModel:
     usual_d: np.ndarray
     n_levels: int
 
-    def predict(self, own: np.ndarray, shared: Shared) -> Prediction:
+    def predict(self, own: np.ndarray, shared: GroupParameters) -> WeightPrediction:
         """Predict every cell from own[person, parameter] and the group's parameters."""
         n_people = len(own)
         d = own[:, : self.n_levels].reshape(n_people, -1, 1, 1, 1)
@@ -124,7 +124,7 @@ class WeightModel:
         above_by_log_scale = evidence_by_rho * rho * (1 - rho**2) + above_by_mean * rho**2 * from_middle
         # The posterior odds scale it by d, so that the scale's log rises by about (d - usual d) / usual d.
         log_scale = 2 * strength / usual_d.clip(MIN_USUAL_D)
-        return Prediction(
+        return WeightPrediction(
             probabilities=with_slips(meant).reshape(n_people, -1),
             by_own=_as_columns([*by_levels, by_c, *by_criteria, by_rho]),
             by_shared=_as_columns(by_shared),

@@ -13,7 +13,7 @@ and the rating is the number of criteria `theta_plus` below y, plus 1. The first
 import numpy as np
 from scipy.special import ndtr  # the standard normal distribution function: norm.cdf, but many times quicker
 
-from howsure.analysis.sdt import Parameter, rating_model
+from howsure.analysis.sdt import Parameter, normal_shares, rating_model
 
 
 @rating_model(
@@ -36,6 +36,6 @@ def confidence_boost(
     criteria = response * np.array([theta_minus, theta_plus])
 
     response_probability = ndtr(mean - response * c)
-    share_below_criterion = ndtr((criteria - mean - boost * d) / sigma)
-    share_of_rating = np.diff(share_below_criterion, prepend=0, append=1)
+    # The share of a normal distribution that lies between each criterion and the next.
+    share_of_rating = normal_shares((criteria - mean - boost * d) / sigma)
     return response_probability * share_of_rating

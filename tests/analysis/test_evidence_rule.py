@@ -12,7 +12,7 @@ from howsure.analysis.inputs.counts import Tally
 from howsure.analysis.sdt import predict, simulate
 from howsure.analysis.sdt.evidence_weight import EvidenceWeight, evidence_weight, reasons_without_weight
 from howsure.analysis.sdt.tails import bivariate_normal
-from howsure.analysis.sdt.weight_model import Shared, WeightModel
+from howsure.analysis.sdt.weight_model import GroupParameters, WeightModel
 from howsure.analysis.verdicts.evidence_rule import evidence_rule_verdict
 from howsure.trials import InputError
 
@@ -174,7 +174,7 @@ def test_the_weight_models_derivatives_equal_differences():
     x = np.array([0.8, 1.9, 0.2, 0.1, -0.3, 0.3, -0.1, 0.7, 0.6, 0.2, 0.1, 0.02, 0.3, 0.05])
 
     def prediction(x):
-        return model.predict(x[None, :8], Shared(*x[8:]))
+        return model.predict(x[None, :8], GroupParameters(*x[8:]))
 
     differences = [prediction(x + h).probabilities - prediction(x - h).probabilities for h in 1e-6 * np.eye(len(x))]
     derivatives = np.concatenate([prediction(x).by_own, prediction(x).by_shared], axis=-1)
