@@ -11,7 +11,7 @@ from ...core.interrupts import StopRequest
 from ...trials import Header, Session
 from ...trials.dataset import session_dataset
 from ...trials.receiver import Offer, Receiver, find_sessions
-from ...trials.sources import Source
+from ...trials.session_files import SessionFiles
 from ..inputs.settings import Settings
 from ..results import analyse
 from .board import Board, State
@@ -172,7 +172,7 @@ class Follower:
     def _conclude(self, session: Session, settings: Settings) -> int:
         """Fit, show and write what has been received. Returns the number of main trials."""
         n_records = len(session.records)
-        dataset = session_dataset(Source(session, [stream_input(n_records)]))
+        dataset = session_dataset(SessionFiles(session, [stream_input(n_records)]))
         if dataset.trials.empty:
             self._display.say("No trial of the main blocks was received, so there is no result.")
             return 0

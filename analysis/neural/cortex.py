@@ -25,10 +25,14 @@ _CORNER_FREQUENCIES = (0.3, 3.0, 30.0)  # Hz. Noise that is low-passed at each o
 def implant(n_channels: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
     """Place electrodes evenly in four lobes.
 
+    Args:
+        n_channels: The number of electrodes.
+        rng: The source of their places and of the strength of their tuning.
+
     Returns:
-        A row for each electrode, with its name, its place in mm and its lobe; and the electrodes' tuning,
-        [channel, face or house]. The occipital and temporal ones respond to faces and to houses in turn, and the
-        others to neither.
+        A row for each electrode, with its name, its place in mm and its lobe; and the electrodes' tuning, [channel,
+        face or house]. The occipital and temporal ones respond to faces and to houses in turn, and the others to
+        neither.
     """
     channels = np.arange(n_channels)
     lobes = np.array(list(_LOBE_CENTRES))[np.sort(channels % len(_LOBE_CENTRES))]

@@ -56,7 +56,13 @@ def is_named(names: Sequence[str] | pd.Series, wanted: Sequence[str]) -> np.ndar
 
 
 def keeping(case: str, names: Sequence[str], settings: DecodeSettings) -> Remedy:
-    """The advice to keep these channels, beside those that are kept already."""
+    """Return the advice to keep some channels.
+
+    Args:
+        case: When it applies, as in "If they all record the brain".
+        names: The channels.
+        settings: The channels that they keep already stay in the advice.
+    """
     return Remedy(case, keep=[name.replace(",", " ") for name in (*settings.keep, *names)])
 
 
@@ -124,7 +130,16 @@ def _scalp_lobe(name: str) -> str:
 
 
 def mni_lobes(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Roughly, from mm in MNI space, by planes along the parieto-occipital, Sylvian and central sulci."""
+    """Assign lobes roughly, by planes along the parieto-occipital, Sylvian and central sulci.
+
+    Args:
+        x: Each electrode's place from left to right, in mm of MNI space.
+        y: The same from back to front.
+        z: The same from bottom to top.
+
+    Returns:
+        The name of each electrode's lobe, or "" where a coordinate is missing.
+    """
     behind = y < np.interp(z, [0, 40, 50], [-62, -80, -120])
     below = (z < np.interp(y, [-45, -20, 15, 25], [22, 10, -10, -25])) & (abs(x) > 18) & (y < 25)
     ahead = y > np.interp(z, [20, 50, 72], [-8, -22, -35])
@@ -132,7 +147,16 @@ def mni_lobes(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def with_file(electrodes: pd.DataFrame, path: Path, participant: str) -> pd.DataFrame:
-    """With the coordinates and lobes of a table that has a column `name`, and perhaps `participant`."""
+    """Take the electrodes' coordinates and lobes from a user's table.
+
+    Args:
+        electrodes: A recording's, as in `Montage`.
+        path: A table with `name`, and with `lobe` or `x`, `y` and `z` in mm.
+        participant: Whose rows are taken, if the table has a column `participant`.
+
+    Returns:
+        A copy of `electrodes`, in which the table's columns replace their own.
+    """
     sheet = read_sheet(path, path.read_bytes(), {"name", "electrode", "lobe", "participant", *AXES}, None)
     table = pd.DataFrame({key(name): sheet.cells[at].str.strip() for at, name in enumerate(sheet.header)})
     table = table.rename(columns={"electrode": "name"})

@@ -126,9 +126,15 @@ def extract(recording: Recording, settings: DecodeSettings) -> Features:
 
 
 def judged_electrodes(recording: Recording, settings: DecodeSettings) -> pd.DataFrame:
-    """Every channel of a recording, with the reason in `bad` if it is not decoded.
+    """Decide which channels are decoded.
 
-    The channels that were filtered come first and in their order, then those that their descriptions ruled out.
+    Args:
+        recording: One participant's.
+        settings: Its `bad` and `keep` overrule what the signals suggest.
+
+    Returns:
+        A row for every channel, with the reason in `bad` if it is not decoded. The channels that were filtered come
+        first and in their order, then those that their descriptions ruled out.
     """
     electrodes = recording.electrodes
     names = electrodes["electrode"]

@@ -154,7 +154,8 @@ class _Convolution:
 
     def __call__(self, signal: np.ndarray, onset: int) -> np.ndarray:
         """From signal[channel, sample], whose onset is at that index, make outputs[channel, kernel, time]."""
-        forward, inverse = (fft.rfft, fft.irfft) if self._real else (fft.fft, fft.ifft)
+        forward = fft.rfft if self._real else fft.fft
+        inverse = fft.irfft if self._real else fft.ifft
         spectrum = np.asarray(forward(signal[:, onset - self.before : onset + self.after], self._length))
         outputs = []
         for kernel in self._spectra:
@@ -170,7 +171,7 @@ def _check_rate(rate: float, highest: float) -> None:
             f"{rate / 2:g} Hz."
         )
         if rate > 2 * VOLTAGE_BAND[1]:
-            raise Doubt(cause, Remedy("To decode the voltage at 1-30 Hz", band="voltage"))
+            raise Doubt(cause, Remedy("To decode the voltage at 1-30 Hz", bands=()))
         raise InputError(f"{cause} No option mends this: decoding needs over 60 samples a second.")
     if rate > MAX_RATE:
         raise InputError(

@@ -37,7 +37,15 @@ class RecordingPart:
 
 
 def joined(parts: list[RecordingPart], settings: DecodeSettings) -> Recording:
-    """One recording with the trials of all the parts, and a note on each trial that is left out."""
+    """Join one participant's recordings.
+
+    Args:
+        parts: Their recordings, in order. Those that share a table of trials must be neighbours.
+        settings: Its `electrodes` may name a table of their places.
+
+    Returns:
+        One recording with the trials of all the parts, and a note on each trial that is left out.
+    """
     _refuse_copies(parts)
     _refuse_unlike(parts)
     first = parts[0].recording

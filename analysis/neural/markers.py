@@ -21,7 +21,13 @@ MAX_TURNS = 6  # kinds of event in a trial's cycle
 
 
 def marker_table(times: Iterable[float], labels: Iterable[str], origin: str) -> pd.DataFrame:
-    """The markers of one origin, in the order of time."""
+    """Make the table of one origin's markers, in the order of time.
+
+    Args:
+        times: In seconds from the first sample.
+        labels: The text of each.
+        origin: Where they were found, such as a channel's name.
+    """
     table = pd.DataFrame({"time": np.array(list(times), float), "label": pd.Series(list(labels), dtype=str)})
     return table.assign(origin=origin).sort_values("time", kind="stable", ignore_index=True)
 
@@ -119,9 +125,16 @@ def event_name(label: str) -> str:
 
 
 def stimuli_of(labels: pd.Series, events: Sequence[str]) -> np.ndarray:
-    """1 or 2 for the markers of the two `events`, and 0 for others.
+    """Find the markers of the two stimuli.
 
     A label with slashes, such as MNE's `Stimulus/S 1`, also answers to its parts, unless they name both stimuli.
+
+    Args:
+        labels: The markers' texts.
+        events: The marker of each stimulus. Several for one stimulus are joined by +.
+
+    Returns:
+        For each label, 1 or 2 for a stimulus and 0 for any other marker.
     """
     wanted = {code(name): stimulus for stimulus, event in enumerate(events, 1) for name in event.split("+")}
     found = {}

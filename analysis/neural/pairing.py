@@ -77,7 +77,17 @@ def own_rows(events: Events, name: str | None, path: Path, table: Path, alone: b
 
 
 def onsets_of(source: Source, events: Events, settings: DecodeSettings, path: Path) -> tuple[np.ndarray, str]:
-    """Each row's onset as `source.trial_at` takes it, or NaN; and how they were found, in words."""
+    """Find a table's trials in a recording.
+
+    Args:
+        source: The recording.
+        events: The table's trials.
+        settings: Its `events` may name the stimuli's markers.
+        path: The recording's file, for messages.
+
+    Returns:
+        Each row's onset as `source.trial_at` takes it, or NaN; and how they were found, in words.
+    """
     if source.epochs is not None:
         return _epoch_places(source, events, settings, path)
     rows = events.rows
@@ -124,7 +134,16 @@ def _epoch_places(source: Source, events: Events, settings: DecodeSettings, path
 
 
 def events_within(source: Source, settings: DecodeSettings, path: Path) -> tuple[Events, np.ndarray, str]:
-    """The trials that a recording itself describes, their onsets, and how those were found."""
+    """Read the trials that a recording itself describes, for when there is no table.
+
+    Args:
+        source: The recording.
+        settings: Its `events` may name the stimuli's markers.
+        path: The recording's file, for messages.
+
+    Returns:
+        The trials, their onsets as `source.trial_at` takes them, and how those were found, in words.
+    """
     own = own_markers(source.markers)
     if source.session and source.session.trials:
         events = session_events(source.session)

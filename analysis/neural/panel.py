@@ -23,6 +23,10 @@ STRIDE = 5  # during a session, every fifth time point is decoded
 def running_tables(recording: Recording, settings: DecodeSettings) -> tuple[dict[str, pd.DataFrame], int]:
     """Decode quickly, at coarse steps and without permutations.
 
+    Args:
+        recording: The trials so far.
+        settings: Those of the final decoding.
+
     Returns:
         `core_tables`, or no table while the trials are too few; and the number of trials without artefacts.
     """

@@ -37,7 +37,15 @@ class _Stretch(NamedTuple):
 
 
 def xdf_sources(path: Path, settings: DecodeSettings) -> Iterator[Source]:
-    """A source for each session of howsure's in the file, or one with the markers of all other streams."""
+    """Open an XDF file.
+
+    Args:
+        path: The file.
+        settings: Its `stream` and `markers` choose among the file's streams.
+
+    Returns:
+        A source for each session of howsure's in the file, or one with the markers of all other streams.
+    """
     loaded = load_xdf(path)
     found = [stream_of(entry) for entry in loaded]
     neural = _neural_streams(found, settings.stream, path)

@@ -127,7 +127,15 @@ def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
 
 
 def compare_pairs(first: pd.Series, second: pd.Series | float) -> Means | None:
-    """`compare_means` for only the people who have both values. A number stands for everyone's second value."""
+    """Run a paired t test on only the people who have both values.
+
+    Args:
+        first: A value for each person, whose name is the index.
+        second: The same people's other values, or one number to test them all against.
+
+    Returns:
+        As from `compare_means`.
+    """
     pairs = pd.DataFrame({"first": first, "second": second}).dropna()
     return compare_means(pairs["first"], pairs["second"])
 

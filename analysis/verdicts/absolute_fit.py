@@ -38,7 +38,16 @@ def true_score(fit: ModelFit) -> np.ndarray:
 
 
 def gains_and_gaps(outcomes: Outcomes, baseline: ModelFit, models: Sequence[ModelFit]) -> tuple[np.ndarray, np.ndarray]:
-    """How far each model's `true_score`, and the best possible one, lie above the baseline's: [person, model]."""
+    """Measure how far each model, and the best possible one, lie above the baseline.
+
+    Args:
+        outcomes: The observed ratings.
+        baseline: From `baseline_fit`.
+        models: Each from `model_fit`.
+
+    Returns:
+        The gains and the gaps that `gap_closed` takes: differences of `true_score` in nats, each [person, model].
+    """
     floor = true_score(baseline)
     gains = np.column_stack([true_score(fit) - floor for fit in models])
     gap = true_score(best_possible_fit(outcomes)) - floor
