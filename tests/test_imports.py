@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import tomllib
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -18,23 +20,96 @@ MAY_IMPORT = {
     "analysis": {"core", "model", "stimuli", "trials"},
     "cli": {"analysis", "core", "experiment", "model", "stimuli", "trials"},
 }
-ONLY_IN = {"psychopy": "experiment", "torch": "model", "joblib": "model/parallel", "mne": "analysis/neural"}
+ONLY_IN = {
+    "psychopy": "experiment",
+    "torch": "model",
+    "joblib": ("model/parallel", "model/observer"),  # the second uses only its hash
+    "mne": "analysis/neural",
+}
+# The floors of analysis/, from the lowest. A folder may import only those before it.
+FLOORS = [
+    *("numerics", "inputs", "families", "strategies", "sdt", "stats", "rtnet", "individual", "verdicts"),
+    *("pipeline", "report", "results", "observers", "neural", "planning", "paper", "live"),
+]
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_each_folder_imports_only_what_it_may_and_relatively(folder):
-    ours = set()
-    for path in (ROOT / folder).rglob("*.py"):
-        package = ".".join(["howsure", *path.relative_to(ROOT).parent.parts])
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                ours |= {f"{base}.{alias.name}".split(".")[1] for alias in node.names}
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                library = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+def module_name(path):
+    """Such as "analysis.sdt.metad". A package is named by its folder."""
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
+
+
+SOURCES = {module_name(path): path for folder in MAY_IMPORT for path in sorted((ROOT / folder).rglob("*.py"))}
+
+
+@cache
+def import_statements(module):
+    """Every one, also those inside functions and those for the type checker."""
+    tree = ast.parse(SOURCES[module].read_text("utf-8"))
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def our_imports(module):
+    """The modules of howsure that one of them names in its relative imports. The root package is ""."""
+    package = ".".join(["howsure", *SOURCES[module].relative_to(ROOT).parent.parts])
+    imported = set()
+    for node in import_statements(module):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = resolve_name("." * node.level + (node.module or ""), package).removeprefix("howsure").lstrip(".")
+            for alias in node.names:
+                submodule = f"{base}.{alias.name}".lstrip(".")
+                imported.add(submodule if submodule in SOURCES else base)
+    return imported - {module}
+
+
+def test_each_folder_imports_only_the_folders_that_it_may():
+    forbidden = []
+    for module in SOURCES:
+        folder = module.partition(".")[0]
+        for imported in our_imports(module):
+            if imported.partition(".")[0] not in {folder, *MAY_IMPORT[folder]}:
+                forbidden.append(f"{module} imports {imported or 'howsure'}")
+    assert forbidden == []
+
+
+def test_our_imports_are_relative_and_each_heavy_library_has_one_place():
+    for module, path in SOURCES.items():
+        for node in import_statements(module):
+            if isinstance(node, ast.ImportFrom):
+                names = [] if node.level else [node.module]
+            else:
+                names = [alias.name for alias in node.names]
+            for name in names:
+                library = name.partition(".")[0]
                 assert library not in ("howsure", *MAY_IMPORT), path
                 assert path.relative_to(ROOT).as_posix().startswith(ONLY_IN.get(library, "")), path
-    assert ours - {folder} <= MAY_IMPORT[folder]
+
+
+def floor_of(module):
+    """The place of a module of analysis/ among the floors. The package's own front is above them all."""
+    parts = module.split(".")
+    return FLOORS.index(parts[1]) if len(parts) > 1 else len(FLOORS)
+
+
+def test_analysis_has_only_its_floors():
+    assert {module.split(".")[1] for module in SOURCES if module.startswith("analysis.")} == set(FLOORS)
+
+
+def test_no_floor_of_analysis_imports_a_higher_one():
+    upward = []
+    for module in SOURCES:
+        if module.startswith("analysis"):
+            for imported in our_imports(module):
+                if imported.startswith("analysis") and floor_of(imported) > floor_of(module):
+                    upward.append(f"{module} imports {imported}")
+    assert upward == []
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    try:
+        TopologicalSorter({module: our_imports(module) for module in SOURCES}).prepare()
+    except CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
 
 
 def test_every_package_is_installed():

@@ -4,7 +4,7 @@ from .family import DataKind, Details, FamilyText, ModelFamily, Study, Tables
 from .fits import FamilyFits, ModelFit, Outcomes, Refits
 from .registry import FAMILIES, check_model_names, choose_models, family_named, family_of, register_family
 from .sample import Sample
-from .trialwise import TrialwiseFamily
+from .trialwise import Parameters, TrialwiseFamily
 
 __all__ = [
     "FAMILIES",
@@ -15,6 +15,7 @@ __all__ = [
     "ModelFamily",
     "ModelFit",
     "Outcomes",
+    "Parameters",
     "Refits",
     "Sample",
     "Study",

@@ -12,7 +12,7 @@ from ...core.advice import option
 from ...core.errors import InputError
 from ...trials.dataset import Dataset
 from ..inputs.settings import Settings
-from .checks import SLIPS, outcomes_of_trials, prediction_table, refits_with_slips
+from .checks import outcomes_of_trials, prediction_table, refits_with_slips
 from .fits import FamilyFits, Outcomes, Refits
 from .sample import Sample
 
@@ -241,7 +241,7 @@ class ModelFamily(FamilyText, ABC):
 
     def provenance(self, study: Study) -> dict[str, Any]:
         """Return sections of `result.json`, as plain data: every prior and constant that can change a ranking."""
-        return {self.name: {"refit_slips": SLIPS}}
+        return {}
 
 
 def _at_every_level(fits: FamilyFits, model: str, sample: Sample) -> np.ndarray:

@@ -108,7 +108,6 @@ class _StoredFamily(FamilyText):
         self.title = stored.get("title", name)
         self.model_noun = stored.get("model_noun", self.model_noun)
         self.heading = stored.get("heading", self.heading)
-        # A stored result is anyone's text, and this becomes a file's name.
         self.shows_refit_settings = stored.get("shows_refit_settings", False)
         self._stored = stored
 

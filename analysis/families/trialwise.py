@@ -13,7 +13,7 @@ from .family import ModelFamily, Study
 from .fits import FamilyFits, ModelFit
 from .sample import Sample
 
-Parameters = Mapping[str, float]
+Parameters = Mapping[str, float]  # one person's, by name
 
 
 class TrialwiseFamily(ModelFamily):

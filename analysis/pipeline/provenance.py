@@ -7,6 +7,7 @@ from typing import Any
 
 from ...trials.dataset import Dataset
 from ..families import FAMILIES, Study, Tables
+from ..families.checks import SLIPS
 from ..families.registry import stored_text
 from ..inputs.counts import CHANCE_P, MIN_TRIALS
 from ..inputs.exclusions import Rules
@@ -61,7 +62,9 @@ def describe_fit(
     families = [FAMILIES[name] for name in names]
     for family in families:
         for section, declared in family.provenance(study).items():
-            provenance.setdefault(section, declared)
+            # Families may share a section. One that means something else by its name must not replace it.
+            name_is_taken = provenance.get(section, declared) != declared
+            provenance[f"{family.name}_{section}" if name_is_taken else section] = declared
     for section in _NULL_UNLESS_DECLARED:
         provenance.setdefault(section, None)
     # A family's words may draw on any of the above, so they come last.
@@ -85,5 +88,6 @@ def _constants(settings: Settings) -> dict[str, Any]:
             "min_difference": dict.fromkeys(FAMILIES, MIN_LEAD),
         },
         "verdicts": describe_verdicts(),
-        "sdt": describe_sdt(settings),
+        "default_refits": {"slips": SLIPS},  # for a family that has no checks of its own
+        "sdt": describe_sdt(settings),  # the measures rest on this too
     }

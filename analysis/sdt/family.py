@@ -75,9 +75,6 @@ class _SignalDetection(ModelFamily):
             mean_ratings=mean_ratings(fits, sample.people, sample.levels) if several_levels else None,
         )
 
-    def provenance(self, study: Study) -> dict[str, Any]:
-        return {}  # every result has the section "sdt", because the measures rest on it too
-
 
 @register_family
 class RatingModels(_SignalDetection):
