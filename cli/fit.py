@@ -11,6 +11,7 @@ from .options import (
     Jobs,
     Lapse,
     Models,
+    NetworkName,
     OneTask,
     Scheduler,
     Seed,
@@ -73,7 +74,6 @@ SdtLapse = Annotated[
         "not padded.",
     ),
 ]
-Network = Annotated[str, Option(metavar="NAME", help="This observer network supplies the evidence for the strategies.")]
 
 
 @with_table_options
@@ -96,7 +96,7 @@ def fit(
     lapse: Lapse = 0.05,
     thresholds: Thresholds = None,
     evidence: Evidence = "softmax",
-    network: Network = "rtnet",
+    network: NetworkName = "rtnet",
     ensemble: EnsembleFolder = None,
     seed: Seed = 0,
     jobs: Jobs = None,

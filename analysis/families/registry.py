@@ -17,10 +17,10 @@ _RESERVED = (NO_MODELS, "strategy", "evidence_rule", "neural_rule")
 _STORED_ATTRIBUTES = ("title", "model_noun", "heading", "shows_refit_settings")
 
 FAMILIES: Registry[ModelFamily] = Registry("model family")
-FamilyClass = TypeVar("FamilyClass", bound=type[ModelFamily])
+SomeFamily = TypeVar("SomeFamily", bound=ModelFamily)
 
 
-def register_family(family_class: FamilyClass) -> FamilyClass:
+def register_family(family_class: type[SomeFamily]) -> type[SomeFamily]:
     """Decorate a subclass of `ModelFamily`, so that every command finds it by its `name`."""
     name = family_class.name
     # The name becomes part of the names of files.
