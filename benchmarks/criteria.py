@@ -17,11 +17,12 @@ from tqdm import tqdm
 from howsure.analysis import Settings, read_dataset
 from howsure.analysis.inputs.counts import counts_of
 from howsure.analysis.inputs.exclusions import exclude, load_rules
-from howsure.analysis.rtnet.criteria import RatingModel
-from howsure.analysis.rtnet.fitting import Fitter, GroupModel
+from howsure.analysis.rtnet.criteria import CriteriaModel
+from howsure.analysis.rtnet.fitting import GroupModel
+from howsure.analysis.rtnet.preparation import Preparation
 
 
-def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:
+def fit_with_bads(model: CriteriaModel, counts: np.ndarray, seed: int) -> float:
     """BADS gets every advantage: criteria as quantiles, and a start at the person's own shares of ratings."""
 
     def cost(quantiles: np.ndarray) -> float:
@@ -37,7 +38,7 @@ def fit_with_bads(model: RatingModel, counts: np.ndarray, seed: int) -> float:
 def main(n_people: int = 60) -> None:
     dataset = read_dataset([human_file()])
     trials, _ = exclude(dataset.trials, load_rules("shekhar2025"))
-    group = GroupModel(Fitter(dataset.images, [], Settings()), trials, 4)
+    group = GroupModel(Preparation(dataset.images, [], Settings()), trials, 4)
     people = [counts_of(rows, 8, 4) for _, rows in trials.groupby("participant")][:n_people]
     rows = []
     with threadpool_limits(1):

@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.individual.fitting import fit_individuals
-from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
+from howsure.analysis.individual.variant import Variant
 from howsure.analysis.inputs.exclusions import exclude, load_rules
 from howsure.analysis.stats.comparison import compare
 from howsure.model import Ensemble, Grid, cached_bank

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from howsure.analysis.inputs.counts import counts_of
 from howsure.analysis.inputs.settings import LAPSE
-from howsure.analysis.rtnet.criteria import RatingModel, cell_of
+from howsure.analysis.rtnet.criteria import CriteriaModel, cell_of
 from howsure.analysis.rtnet.matching import Conditions, Match, Matcher
 from howsure.analysis.rtnet.posterior import normal_log_densities
 from howsure.analysis.strategies import STRATEGIES, Options, Readout
@@ -112,7 +112,7 @@ def mean_aic(task: Simulated, log_posterior: np.ndarray, strategy: str, counts: 
     evidence = Options.split(task.evidence, task.choice)
     readout = Readout(evidence, Options.split(log_posterior, task.choice), task.weight)
     cells = cell_of(task.stimulus, task.choice)
-    model = RatingModel(STRATEGIES[strategy](readout), cells, task.weight, LAPSE, N_RATINGS)
+    model = CriteriaModel(STRATEGIES[strategy](readout), cells, task.weight, LAPSE, N_RATINGS)
     return float(np.mean([model.fit(table).aic for table in counts]))
 
 

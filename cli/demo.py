@@ -21,7 +21,7 @@ def demo(
     """Run a simulated participant, with a live fit and a report."""
     from ..analysis import Settings
     from ..analysis.report.output import prepare_folder
-    from ..analysis.rtnet.fitting import Fitter
+    from ..analysis.rtnet.preparation import Preparation
     from ..experiment import Runner
     from ..experiment.demonstration import demo_plan, show_first_trials, try_window, unused_journal
     from ..trials import FACE_HOUSE, PROTOCOLS, Journal, load_protocol, load_rig, lsl
@@ -37,7 +37,7 @@ def demo(
         runner = Runner(journal, plan)
         if protocol.facts.shows_mnist:
             # This fills the cache, so that the monitor has a fit from its start.
-            Fitter(plan.header.images, plan.header.practice_images, Settings())
+            Preparation(plan.header.images, plan.header.practice_images, Settings())
         screen = stack.enter_context(ExitStack())
         window = try_window(screen, plan.task, rig)
         monitor = stack.enter_context(subprocess.Popen(_monitor_command(out, plan.header.session, eeg)))

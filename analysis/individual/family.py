@@ -9,19 +9,18 @@ import pandas as pd
 
 from ...core.advice import option
 from ...core.errors import InputError
-from ...model import Ensemble
-from ...trials.dataset import Dataset
 from ..families import DataKind, Details, FamilyFits, Outcomes, Refits, Sample, Study, Tables, register_family
 from ..inputs.settings import Settings
-from ..rtnet.family import NetworkFamily, fitter_of
-from ..rtnet.matching import check_design
+from ..rtnet.family import NetworkFamily, network_title, preparation_of
+from ..rtnet.pictures import check_numbers
 from ..strategies import PARTS, strategies_for
-from .fitting import INDIVIDUAL, Individuals, describe_individual
-from .person import Variant
-from .pictures import check_numbers, picture_numbers
-from .readouts import describe_readouts, fit_readouts
+from .fitting import INDIVIDUAL
+from .individuals import Individuals
+from .provenance import describe_individual
+from .readouts import fit_readouts
 from .robustness import robustness
 from .simulation import simulate_people
+from .variant import Variant
 
 
 class _State(NamedTuple):
@@ -38,9 +37,9 @@ class IndividualFits(NetworkFamily):
 
     name = "individual"
     position = 10
-    title = "Confidence strategies, with RTNet fitted to each person"
+    title = "Confidence strategies, with the network fitted to each person"
     heading = "Individual"
-    opening = "With RTNet fitted to each person"
+    opening = "With the network fitted to each person"
     estimator = "the individual fits"
     # These fits rest on a few dozen runs of the network for each trial, and that alone can put the true strategy 3 or
     # 4 points behind a close rival.
@@ -57,25 +56,14 @@ class IndividualFits(NetworkFamily):
         if settings.robustness and not models:
             raise InputError(f"{option('robustness')} is for the individual fits, and there are none. Leave it out.")
 
-    def adapt(self, dataset: Dataset, settings: Settings) -> Dataset:
-        pictures = Ensemble.load(settings.ensemble).own if settings.own_pictures else None
-        if pictures:
-            trials = dataset.trials.assign(image=picture_numbers(dataset, pictures))
-            images = set(trials["image"].tolist())
-            if dataset.facts and dataset.facts.pictures == "stored":
-                images |= dataset.images
-            dataset = replace(dataset, trials=trials, images=images)
-        check_design(dataset.trials, mnist=not pictures)
-        return dataset
-
     def check_session(self, sample: Sample, study: Study) -> None:
-        pictures = fitter_of(study).ensemble.own
+        pictures = preparation_of(study).network.own
         if pictures:
             check_numbers(sample.trials["image"].to_numpy(), sample.trials["stimulus"], pictures, sample.n_choices)
 
     def fit(self, sample: Sample, models: Sequence[str], study: Study, earlier: FamilyFits | None = None) -> FamilyFits:
-        fitter = fitter_of(study)
-        banks = (fitter.bank, fitter.other_bank)
+        preparation = preparation_of(study)
+        banks = (preparation.bank, preparation.other_bank)
         variant = Variant(study.settings.thresholds, seed=study.settings.seed)
         people, refits = fit_readouts(banks, sample.trials, models, sample.n_ratings, variant, sample.held)
         return replace(people.family(), state=_State(people, refits, study))
@@ -83,12 +71,11 @@ class IndividualFits(NetworkFamily):
     def log_likelihoods(self, fits: FamilyFits, model: str, sample: Sample) -> np.ndarray:
         """Of choice and rating. RTs are fitted, and are the same under every strategy, so they are not scored."""
         fitted: Individuals = fits.state.people
-        strategy = fitted.rules[model]
-        return np.log(np.concatenate([person.chosen * person.ratings[strategy].rated[0] for person in fitted.people]))
+        return np.log(np.concatenate([person.p_response_and_rating(model) for person in fitted.people]))
 
     def simulate(self, fits: FamilyFits, model: str, sample: Sample, seed: int = 0) -> pd.DataFrame:
         state: _State = fits.state
-        return simulate_people(state.people, model, sample.trials, fitter_of(state.study).bank, seed)
+        return simulate_people(state.people, model, sample.trials, preparation_of(state.study).bank, seed)
 
     def checks(self, fits: FamilyFits, sample: Sample, study: Study) -> tuple[Refits, Outcomes]:
         state: _State = fits.state
@@ -98,28 +85,31 @@ class IndividualFits(NetworkFamily):
         fitted: Individuals = fits.state.people
         tables = {"parameters": fitted.parameters(), "shared": fitted.shared()}
         if study.settings.robustness:
-            fitter = fitter_of(study)
+            preparation = preparation_of(study)
             tables["robustness"] = robustness(
-                fitter.ensemble, fitter.bank, sample.fitted_trials, list(fits.fits), sample.n_ratings, fitted.variant
+                preparation.network,
+                preparation.bank,
+                sample.fitted_trials,
+                list(fits.fits),
+                sample.n_ratings,
+                fitted.variant,
             )
         return Details(tables, mean_ratings=fitted.mean_ratings())
 
     def provenance(self, study: Study) -> dict[str, Any]:
-        return {"rtnet": fitter_of(study).describe(), "individual": describe_individual() | describe_readouts()}
+        return {"rtnet": preparation_of(study).describe(), "individual": describe_individual()}
 
     def methods(self, tables: Tables, provenance: Mapping[str, Any]) -> list[str]:
         readouts = " or ".join(tables["shared"]["readout"].unique())  # the levels of `by` may differ in it
         how = (
-            f"We fitted {self.fitted_models(tables, provenance)} trial by trial, with RTNet fitted to each person "
-            f"under weak priors and the {readouts} read-out."
+            f"We fitted {self.fitted_models(tables, provenance)} trial by trial, with {network_title(provenance)} "
+            f"fitted to each person under weak priors and the {readouts} read-out."
         )
         return [*self.network_methods(provenance), how]
 
     def note(self, tables: Tables, provenance: Mapping[str, Any]) -> str:
         if tables["shared"]["readout"].iloc[0] == "plain":
-            readout = (
-                "The plain read-out fitted better than the mixed one, so the strategies read RTNet's summed totals."
-            )
+            readout = "The plain read-out fitted better than the mixed one, so the strategies read the summed totals."
         else:
             readout = "The mixed read-out fitted better than the plain one, so the strategies read log strengths."
         return (

@@ -1,171 +1,144 @@
 """One person's whole fit: its parameters with intervals, and what it predicts for each trial."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
-from ..rtnet.noisy_ratings import Parameters, fit_noisy_ratings, fit_with_few_and_many_slips
-from ..rtnet.scores import normal_scores, standard_scores
+from ..rtnet.coding import ConditionLevels
 from ..sdt.metad import Z_95
 from ..strategies import Strategy
-from .choices import ChoiceFit
-from .evidence import Blend, Trials
-from .group import GAIN, PLAIN_GAIN
-from .ratings import N_DRAWS, Decisions, trial_distributions
+from .choice_fit import ChoiceFit
+from .choices import ChoiceModel
+from .decisions import SimulatedDecisions
+from .evidence import Blend, position_limits
+from .ratings import StrategyFit, fit_ratings
 
-# The forms in which each strategy is fitted. The first is the one that the tables report.
-FORMS = ("", "noise on the variable's own scale", "noise on the variable's own scale, one covariance for all stimuli")
+_N_REDUNDANT = 3  # one bias, one shift and one of the lapses' ratings follow from the rest
 
 
-@dataclass(frozen=True)
-class Variant:
-    """The settings of an individual fit that can change a ranking, beyond the bank's."""
+class ParameterEstimate(NamedTuple):
+    """A parameter on its natural scale, with its 95% interval."""
 
-    thresholds: Mapping[str, float] | None = None
-    gain: float = GAIN
-    mixing: bool = True
-    use_rt: bool = True
-    seed: int = 0
-    totals: bool = False  # strategies read the summed evidence, and not the log strengths
-
-    def plain(self) -> Self:
-        """As near to the published RTNet as a smooth likelihood allows."""
-        return replace(self, gain=PLAIN_GAIN, mixing=False, totals=True)
+    parameter: str
+    estimate: float
+    ci_low: float
+    ci_high: float
 
 
 @dataclass(frozen=True)
-class StrategyFit:
-    """One strategy's fit of one person's ratings."""
+class PersonFit:
+    """One person's fit. It holds no bank, so that a worker can send it back cheaply.
 
-    parameters: Parameters
-    errors: Parameters
-    probabilities: np.ndarray  # of each rating given the response, [trial, rating]
-    rated: np.ndarray  # of the rating that was given, in each of the `FORMS`: [form, trial]
-    mean_ratings: np.ndarray  # before the response is known, [trial, error or correct]
+    Attributes:
+        choices: The fit of their choices and RTs, which is the same under every strategy.
+        ratings: The fit of their ratings, by model.
+        p_response: The probability of the response that they gave, [trial].
+        accuracy: The predicted probability of a correct response, [trial].
+        rt: The predicted RT in seconds, [trial].
+    """
 
-
-@dataclass(frozen=True)
-class Person:
     choices: ChoiceFit
-    ratings: dict[Strategy, StrategyFit]
-    chosen: np.ndarray  # for each trial, the probability of the response
-    predicted: dict[str, np.ndarray]  # each trial's "accuracy" and "rt"
+    ratings: dict[str, StrategyFit]
+    p_response: np.ndarray
+    accuracy: np.ndarray
+    rt: np.ndarray
 
     @classmethod
-    def fit(
-        cls, choices: ChoiceFit, decisions: Decisions, fitted: np.ndarray, rules: Sequence[Strategy], n_ratings: int
+    def of(
+        cls,
+        choices: ChoiceFit,
+        decisions: SimulatedDecisions,
+        fitted: np.ndarray,
+        strategies: Mapping[str, Strategy],
+        n_ratings: int,
+        predict_ratings: bool,
     ) -> Self:
-        """Fit the ratings, given the choices' fit and its decisions. Only the `fitted` trials are learned from."""
-        group = choices.observer.group
-        accuracy = (1 - decisions.lapse) * decisions.accuracy + decisions.lapse / len(group.bias)
-        log_rt = choices.observer.mean_log_rt(decisions.free.steps) + group.key_times[decisions.free.choice]
-        ratings = _fit_strategies(decisions, fitted, rules, n_ratings)
-        predicted = {"accuracy": accuracy, "rt": np.exp(log_rt).mean(axis=1)}
-        return cls(choices, dict(zip(rules, ratings, strict=True)), decisions.chosen, predicted)
+        """Fit the ratings, given the fit of the choices and its simulated decisions.
 
-    def within(self, group: Any, rules: Sequence[Any]) -> Self:
-        """With another group and keys. A worker's are copies, and its group holds a whole bank."""
-        choices = replace(self.choices, observer=replace(self.choices.observer, group=group))
-        return replace(self, choices=choices, ratings=dict(zip(rules, self.ratings.values(), strict=True)))
+        Args:
+            choices: The fit of the person's choices.
+            decisions: Simulated from it, for all their trials.
+            fitted: Whether each trial is learned from.
+            strategies: By model. Names of one strategy share one fit.
+            n_ratings: The number of points on the scale.
+            predict_ratings: Whether to work out the mean ratings.
+        """
+        distinct = list(dict.fromkeys(strategies.values()))
+        fits = fit_ratings(decisions, fitted, distinct, n_ratings, predict_ratings)
+        ratings = {name: fits[distinct.index(strategy)] for name, strategy in strategies.items()}
 
-    def n_parameters(self, rule: Strategy) -> int:
-        """Of choice and rating. One bias, one shift and one of the lapses' ratings follow from the rest."""
-        errors = np.concatenate([*self.choices.errors[:-1], *self.ratings[rule].errors])
-        return int(np.isfinite(errors).sum()) - 3
+        group = decisions.model.group
+        accuracy = (1 - decisions.p_lapse) * decisions.accuracy + decisions.p_lapse / group.bank.n_options
+        log_rt = decisions.model.mean_log_rt(decisions.free.steps) + group.key_times[decisions.free.choice]
+        return cls(choices, ratings, decisions.p_response, accuracy, np.exp(log_rt).mean(axis=1))
 
-    def parameters(
-        self, rule: Strategy, design: Trials, options: np.ndarray
-    ) -> Iterator[tuple[str, float, float, float]]:
-        """Those that were fitted, with 95% intervals that are normal on the scale of the search."""
-        for name, value, error, natural in self._searched(rule, design, options):
+    def p_rating(self, model: str) -> np.ndarray:
+        """Return the probability of each trial's rating given its response, in the form that is reported."""
+        return self.ratings[model].p_rating[0]
+
+    def p_response_and_rating(self, model: str) -> np.ndarray:
+        """Return the joint probability of each trial's response and rating."""
+        return self.p_response * self.p_rating(model)
+
+    def n_parameters(self, model: str) -> int:
+        """Return the number of free parameters of choice and rating. RTs are not scored, so timing does not count."""
+        of_choices = self.choices.errors._replace(timing=np.empty(0)).joined()
+        errors = np.concatenate([of_choices, *self.ratings[model].errors])
+        return int(np.isfinite(errors).sum()) - _N_REDUNDANT
+
+    def estimates(
+        self, model: str, choice_model: ChoiceModel, levels: ConditionLevels, options: np.ndarray
+    ) -> list[ParameterEstimate]:
+        """Return the parameters that were fitted. Their intervals are normal on the scale of the search.
+
+        Args:
+            model: The name of the model whose ratings are meant.
+            choice_model: This person's, which turns parameters into noise levels and thresholds.
+            levels: The names of the conditions.
+            options: For each of the data's stimuli, the network's option, from 0.
+        """
+        estimates = []
+        for name, value, error, to_natural in self._as_searched(model, choice_model, levels, options):
             if np.isfinite(error):
-                limits = sorted(float(natural(value + side * Z_95 * error)) for side in (-1, 1))
-                yield name, float(natural(value)), limits[0], limits[1]
+                ends = [float(to_natural(value - Z_95 * error)), float(to_natural(value + Z_95 * error))]
+                estimates.append(ParameterEstimate(name, float(to_natural(value)), min(ends), max(ends)))
+        return estimates
 
-    def _searched(
-        self, rule: Strategy, design: Trials, options: np.ndarray
+    def _as_searched(
+        self, model: str, choice_model: ChoiceModel, levels: ConditionLevels, options: np.ndarray
     ) -> Iterator[tuple[str, Any, Any, Callable]]:
-        """Each parameter's name, its value and error as searched, and the way to its natural scale."""
-        observer, errors, fit = self.choices.observer, self.choices.errors, self.ratings[rule]
-        traits, grid = observer.traits, np.array(observer.group.evidence.bank.grid.noise)
+        """Each parameter's name, its value and error on the scale of the search, and the way to its natural scale."""
+        values = self.choices.parameters
+        errors = self.choices.errors
+        to_noise = partial(_noise_at, np.array(choice_model.group.bank.grid.noise))
+        for index, name in enumerate(levels.difficulties):
+            yield f"noise_{name}", values.noise[index], errors.noise[index], to_noise
+        for name in levels.instructions:
+            to_threshold = partial(choice_model.threshold, name)
+            yield f"threshold_{name}", values.log_threshold_ratio[0], errors.log_threshold_ratio[0], to_threshold
+        for label, option in enumerate(options, 1):
+            yield f"bias_{label}", values.bias[option], errors.bias[option], float
+        for index, name in enumerate(levels.instructions):
+            yield f"lapse_{name}", values.lapse[index], errors.lapse[index], expit
+        for index, name in enumerate(("non_decision_time", "step_time", "rt_scatter")):
+            yield name, values.timing[index], errors.timing[index], np.exp
 
-        def noise(position: float) -> float:
-            blend = Blend.at(min(max(position, 0.5), len(grid) - 1.5), len(grid))
-            return float(grid[blend.points] @ blend.weights)
-
-        for n, name in enumerate(design.difficulties):
-            yield f"noise_{name}", traits.noise[n], errors.noise[n], noise
-        for name in design.instructions:
-            yield f"threshold_{name}", traits.caution[0], errors.caution[0], partial(observer.threshold, name)
-        for n, option in enumerate(options, 1):
-            yield f"bias_{n}", traits.bias[option], errors.bias[option], float
-        for n, name in enumerate(design.instructions):
-            yield f"lapse_{name}", traits.lapse[n], errors.lapse[n], expit
-        for n, name in enumerate(("non_decision_time", "step_time", "rt_scatter")):
-            yield name, traits.timing[n], errors.timing[n], np.exp
-        for n, criterion in enumerate(fit.parameters.criteria):
-            yield f"criterion_{n + 1}", criterion, fit.errors.criteria[n], float
-        yield "speed_shift", fit.parameters.shifts[0], fit.errors.shifts[0], float
-        for n, option in enumerate(options, 1):
-            yield f"shift_{n}", fit.parameters.shifts[1 + option], fit.errors.shifts[1 + option], float
-        yield "readout_noise", fit.parameters.log_noise[0], fit.errors.log_noise[0], np.exp
-
-
-def _fit_strategies(
-    decisions: Decisions, fitted: np.ndarray, rules: Sequence[Strategy], n_ratings: int
-) -> list[StrategyFit]:
-    """Fit every rule, in each of the `FORMS`, to the ratings of the `fitted` trials."""
-    trials = decisions.trials
-    cells = decisions.cells()
-    counts = (np.eye(n_ratings)[trials.rating] * fitted[:, None])[None]
-
-    def variables(shared_covariance: bool) -> np.ndarray:
-        readout = decisions.readout(shared_covariance)
-        return np.array([rule(readout) for rule in rules], float).reshape(len(rules), 2, -1, N_DRAWS)
-
-    def distributions(values: np.ndarray, scores: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        return np.array([trial_distributions(scores(given, free)) for free, given in values])
-
-    values = variables(shared_covariance=False)
-    usual = fit_with_few_and_many_slips(distributions(values, normal_scores), counts, cells)
-    own_scale = fit_noisy_ratings(distributions(values, standard_scores), counts, cells, usual.parameters)
-    shared = own_scale.probabilities.copy()
-    shared_values = variables(shared_covariance=True)
-    reads_posterior = np.flatnonzero((shared_values != values).any(axis=(1, 2, 3)))
-    if len(reads_posterior):
-        others = distributions(shared_values[reads_posterior], standard_scores)
-        start = own_scale.parameters.take(reads_posterior)
-        shared[reads_posterior] = fit_noisy_ratings(others, counts, cells, start).probabilities
-    by_form = np.stack([usual.probabilities, own_scale.probabilities, shared], axis=1)
-    rated = by_form[:, :, np.arange(len(trials)), trials.rating]
-
-    if len(np.unique(cells.speed[fitted])) == 1:
-        usual.errors.shifts[:, 0] = np.nan  # one instruction says nothing about the speed shift
-    fits = []
-    for n, (free, _) in enumerate(values):
-        parameters = usual.parameters.take(n)
-        means = _mean_ratings(decisions, parameters, normal_scores(free, free))
-        fits.append(StrategyFit(parameters, usual.errors.take(n), usual.probabilities[n], rated[n], means))
-    return fits
+        values = self.ratings[model].parameters
+        errors = self.ratings[model].errors
+        for index, criterion in enumerate(values.criteria):
+            yield f"criterion_{index + 1}", criterion, errors.criteria[index], float
+        yield "speed_shift", values.shifts[0], errors.shifts[0], float
+        for label, option in enumerate(options, 1):
+            yield f"shift_{label}", values.shifts[1 + option], errors.shifts[1 + option], float
+        yield "readout_noise", values.log_noise[0], errors.log_noise[0], np.exp
 
 
-def _mean_ratings(decisions: Decisions, parameters: Parameters, scores: np.ndarray) -> np.ndarray:
-    """Return the mean rating of [trial, error or correct], from the scores [trial, draw] of the free decisions."""
-    choice = decisions.free.choice
-    ratings = np.arange(1, len(parameters.guesses) + 1)
-    means = parameters.given_score(scores, decisions.cells().speed[:, None], choice) @ ratings
-    right = choice + 1 == decisions.observer.group.evidence.bank.labels[decisions.trials.image, None]
-    lucky = 1 / len(decisions.observer.traits.bias)
-    columns = []
-    for drawn, decided, guessed in ((~right, 1 - decisions.accuracy, 1 - lucky), (right, decisions.accuracy, lucky)):
-        # A trial with no draw of an outcome takes the person's mean for it.
-        usual = means[drawn].mean() if drawn.any() else means.mean()
-        mean = np.where(drawn.any(axis=1), (means * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1), usual)
-        lapses = decisions.lapse * guessed
-        lapsed = lapses / (lapses + (1 - decisions.lapse) * decided)
-        columns.append((1 - lapsed) * mean + lapsed * (parameters.guesses @ ratings))
-    return np.column_stack(columns)
+def _noise_at(grid: np.ndarray, position: float) -> float:
+    """The mean noise level of the blend at a position on the grid. An interval's end may lie beyond the grid."""
+    lowest, highest = position_limits(len(grid))
+    blend = Blend.at(min(max(position, lowest), highest), len(grid))
+    return float(grid[blend.points] @ blend.weights)

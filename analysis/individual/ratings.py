@@ -1,90 +1,128 @@
-"""What each confidence strategy makes of a person's decisions. `strategies.noisy_ratings` fits the ratings to that."""
+"""Fitting each confidence strategy to one person's ratings, given their responses."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
-from ...model import Bank
-from ..rtnet.noisy_ratings import Cells, speed_regressor
-from ..rtnet.posterior import normal_log_densities
-from ..rtnet.scores import histograms
-from ..strategies import Options, Readout
-from .choices import Draws, Observer
-from .evidence import Trials
-from .totals import draw_totals
+from ..rtnet.noisy_ratings import RatingFits, fit_noisy_ratings, fit_with_few_and_many_slips
+from ..rtnet.rating_likelihood import RatingParameters
+from ..rtnet.scores import histograms, normal_scores, standard_scores
+from ..strategies import Strategy
+from .decisions import N_DRAWS, SimulatedDecisions
 
-N_DRAWS = 48  # for each trial
-PRIOR_DRAWS = 2  # random ones, added so that no response is impossible
+# The forms in which each strategy is fitted. The first, with noise on the normal scores, is the one that is reported.
+FORMS = ("", "noise on the variable's own scale", "noise on the variable's own scale, one covariance for all stimuli")
 
 
 @dataclass(frozen=True)
-class Decisions:
-    """A person's simulated decisions on some trials: free ones, and ones that end in the response that they gave."""
+class StrategyFit:
+    """One strategy's fit of one person's ratings.
 
-    observer: Observer
-    trials: Trials
-    totals: bool  # whether the draws hold the summed evidence, and not the log strengths
-    free: Draws
-    given: Draws
-    accuracy: np.ndarray  # lapses aside
-    chosen: np.ndarray  # each response's probability
-    lapsed: np.ndarray  # the probability that it was a lapse
-    lapse: np.ndarray  # the same before the response is known
+    Attributes:
+        parameters: The estimates.
+        errors: Their standard errors, which are NaN for a parameter that the trials say nothing about.
+        probabilities: P(rating | response), [trial, rating].
+        p_rating: The same for the rating that was given, in each of the `FORMS`, [form, trial].
+        mean_ratings: Those expected before the response is known, [trial, error or correct], if they were asked for.
+    """
 
-    @classmethod
-    def of(cls, observer: Observer, trials: Trials, totals: Bank | None, seed: int) -> Self:
-        """The strategies read the summed evidence of the bank `totals`, or without one the log strengths."""
-        rng = np.random.default_rng(seed)
-        draw = partial(draw_totals, totals) if totals else Observer.draw
-        free = draw(observer, trials, N_DRAWS, rng)
-        given = draw(observer, trials, N_DRAWS, rng, trials.response)
-        probabilities = observer.choice_probabilities(trials)
-        trial = np.arange(len(trials))
-        accuracy = probabilities[trial, observer.group.evidence.bank.labels[trials.image] - 1]
-        lapse = expit(observer.traits.lapse)[trials.instruction]
-        guessed = lapse / probabilities.shape[1]
-        chosen = (1 - lapse) * probabilities[trial, trials.response] + guessed
-        lapsed = guessed / chosen
-        if totals:  # the network's own choices are sharper than the fitted ones, which makes a lapse easier to tell
-            n_matching = (free.choice == trials.response[:, None]).sum(axis=1)
-            decided = (n_matching + PRIOR_DRAWS / probabilities.shape[1]) / (N_DRAWS + PRIOR_DRAWS)
-            lapsed = guessed / (guessed + (1 - lapse) * decided)
-        return cls(observer, trials, totals is not None, free, given, accuracy, chosen, lapsed, lapse)
-
-    def readout(self, shared_covariance: bool = False) -> Readout:
-        """What the strategies read on the free draws, and then on the given ones."""
-        n_options = len(self.observer.traits.bias)
-        evidence = np.concatenate([self.free.evidence, self.given.evidence], axis=1).reshape(n_options, -1)
-        choice = np.concatenate([self.free.choice, self.given.choice], axis=None) + 1
-        shown = self.observer.group.evidence.bank.labels[self.trials.image].repeat(N_DRAWS) - 1
-        means, covariances = _moments(evidence[:, : len(shown)], shown)
-        log_posterior = normal_log_densities(evidence, means, covariances, shared_covariance)
-        # The biases are added to the log strengths. The totals have none.
-        bias = np.zeros(n_options) if self.totals else self.observer.traits.bias
-        bias = np.broadcast_to(bias.astype(np.float32)[:, None], evidence.shape)
-        return Readout(
-            evidence=Options.split(evidence, choice),
-            log_posterior=Options.split(log_posterior, choice),
-            weight=np.repeat([1.0, 0.0], len(shown)),
-            bias=Options.split(bias, choice),
-        )
-
-    def cells(self) -> Cells:
-        """The trials as the rating model takes them. Each is a cell of its own."""
-        speed = speed_regressor(np.array(self.trials.instructions)[self.trials.instruction])
-        return Cells(speed, self.trials.response, self.lapsed, len(self.observer.traits.bias))
+    parameters: RatingParameters
+    errors: RatingParameters
+    probabilities: np.ndarray
+    p_rating: np.ndarray
+    mean_ratings: np.ndarray | None
 
 
-def trial_distributions(scores: np.ndarray) -> np.ndarray:
-    """From the scores [trial, draw] to each trial's histogram, [trial, bin]."""
-    trial = np.arange(len(scores)).repeat(N_DRAWS)
-    return histograms(scores.ravel(), trial, 1 / N_DRAWS, len(scores))
+def fit_ratings(
+    decisions: SimulatedDecisions, fitted: np.ndarray, strategies: Sequence[Strategy], n_ratings: int, predict: bool
+) -> list[StrategyFit]:
+    """Return a fit for each strategy, in each of the `FORMS`.
+
+    Args:
+        decisions: The person's, on all their trials.
+        fitted: Whether each trial is learned from. The others are only scored.
+        strategies: Distinct ones.
+        n_ratings: The number of points on the scale.
+        predict: Whether to work out the mean ratings, which only a reported fit needs.
+    """
+    trials = decisions.trials
+    cells = decisions.cells
+    counts = np.eye(n_ratings)[trials.rating]
+    counts[~fitted] = 0
+    counts = counts[None]  # one table serves all the strategies
+
+    # Each form starts from the one before it.
+    variables = np.array([decisions.confidence_variable(strategy) for strategy in strategies])
+    usual = fit_with_few_and_many_slips(_distributions(variables, normal_scores), counts, cells)
+    own_scale = fit_noisy_ratings(_distributions(variables, standard_scores), counts, cells, usual.parameters)
+    one_covariance = _with_one_covariance(decisions, strategies, variables, counts, own_scale)
+    by_form = np.stack([usual.probabilities, own_scale.probabilities, one_covariance], axis=1)
+    p_rating = by_form[:, :, np.arange(len(trials)), trials.rating]
+
+    if len(np.unique(cells.speed[fitted])) == 1:
+        usual.errors.shifts[:, 0] = np.nan  # one instruction says nothing about the speed shift
+    fits = []
+    for index, (free, _) in enumerate(variables):
+        parameters = usual.parameters.take(index)
+        means = _mean_ratings(decisions, parameters, normal_scores(free, free)) if predict else None
+        errors = usual.errors.take(index)
+        fits.append(StrategyFit(parameters, errors, usual.probabilities[index], p_rating[index], means))
+    return fits
 
 
-def _moments(evidence: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each stimulus. One that was never shown has those of all."""
-    parts = [evidence[:, shown == k] if k in shown else evidence for k in range(len(evidence))]
-    return np.array([part.mean(axis=1) for part in parts]), np.array([np.cov(part) for part in parts])
+def _distributions(variables: np.ndarray, to_scores: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """From variables [strategy, free or given, trial, draw] to the given draws' scores, [strategy, trial, bin].
+
+    The free draws set the scale of the scores.
+    """
+    n_trials = variables.shape[2]
+    trial_of_draw = np.arange(n_trials).repeat(N_DRAWS)
+    distributions = []
+    for free, given in variables:
+        scores = to_scores(given, free)
+        distributions.append(histograms(scores.ravel(), trial_of_draw, 1 / N_DRAWS, n_trials))
+    return np.array(distributions)
+
+
+def _with_one_covariance(
+    decisions: SimulatedDecisions,
+    strategies: Sequence[Strategy],
+    variables: np.ndarray,
+    counts: np.ndarray,
+    own_scale: RatingFits,
+) -> np.ndarray:
+    """P(rating) in the last form, [strategy, trial, rating]. A strategy that reads no posterior keeps its fit."""
+    probabilities = own_scale.probabilities.copy()
+    others = np.array([decisions.confidence_variable(strategy, shared_covariance=True) for strategy in strategies])
+    changed = np.flatnonzero((others != variables).any(axis=(1, 2, 3)))
+    if len(changed):
+        distributions = _distributions(others[changed], standard_scores)
+        start = own_scale.parameters.take(changed)
+        probabilities[changed] = fit_noisy_ratings(distributions, counts, decisions.cells, start).probabilities
+    return probabilities
+
+
+def _mean_ratings(decisions: SimulatedDecisions, parameters: RatingParameters, scores: np.ndarray) -> np.ndarray:
+    """Return the mean rating of [trial, error or correct], from the scores [trial, draw] of the free decisions."""
+    ratings = np.arange(1, len(parameters.guesses) + 1)
+    choice = decisions.free.choice
+    of_draws = parameters.given_score(scores, decisions.cells.speed[:, None], choice) @ ratings
+    after_lapse = parameters.guesses @ ratings
+
+    def of_outcome(has_it: np.ndarray, p_without_lapse: np.ndarray, p_after_lapse: float) -> np.ndarray:
+        """For errors or for correct trials, given the draws that have that outcome and its probabilities."""
+        n_draws = has_it.sum(axis=1)
+        of_trials = (of_draws * has_it).sum(axis=1) / n_draws.clip(1)
+        # A trial with no draw of an outcome takes the person's mean for it.
+        persons_mean = of_draws[has_it].mean() if has_it.any() else of_draws.mean()
+        without_lapse = np.where(n_draws > 0, of_trials, persons_mean)
+        by_lapse = decisions.p_lapse * p_after_lapse
+        lapsed = by_lapse / (by_lapse + (1 - decisions.p_lapse) * p_without_lapse)
+        return (1 - lapsed) * without_lapse + lapsed * after_lapse
+
+    correct = choice == decisions.stimulus[:, None]
+    chance = 1 / decisions.cells.n_options
+    of_errors = of_outcome(~correct, 1 - decisions.accuracy, 1 - chance)
+    of_correct = of_outcome(correct, decisions.accuracy, chance)
+    return np.column_stack([of_errors, of_correct])

@@ -1,38 +1,56 @@
 """How the ranking of strategies stands up to the settings that can change it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from ...model import SUMMED, Bank, Ensemble, cached_bank
+from ...model import Bank, Grid, ObserverNetwork, cached_bank
 from ...trials import INSTRUCTIONS
 from ..rtnet.matching import PAPER_THRESHOLDS
 from ..stats.comparison import compare
 from .fitting import fit_individuals
-from .person import Variant
+from .variant import Variant
+
+GAIN_FACTORS = (2 / 3, 1.5)
+_COLUMNS = ["variant", "model", "mean_aic", "delta_aic", "ci_low", "ci_high"]
 
 
 def robustness(
-    ensemble: Ensemble, bank: Bank, trials: pd.DataFrame, models: Sequence[str], n_ratings: int, variant: Variant
+    network: ObserverNetwork, bank: Bank, trials: pd.DataFrame, models: Sequence[str], n_ratings: int, variant: Variant
 ) -> pd.DataFrame:
-    """The comparison again, with one setting changed at a time."""
-    other = next(kind for kind in SUMMED if kind != bank.grid.summed)
-    variants = {
-        f"summed {other}": ({"summed": other}, {}),
-        f"read as {'strengths' if variant.totals else 'totals'}": ({}, {"totals": not variant.totals}),
-        "another seed": ({"seed": bank.grid.seed + 1}, {"seed": variant.seed + 1}),
-        "thresholds 3 and 6": ({}, {"thresholds": {name: PAPER_THRESHOLDS[name] for name in INSTRUCTIONS}}),
-        "no RTs": ({}, {"use_rt": False}),
-        "no mixing" if variant.mixing else "mixing": ({}, {"mixing": not variant.mixing}),
-        **{f"gain {gain:g}": ({}, {"gain": gain}) for gain in np.round(variant.gain * np.array([2 / 3, 1.5]), 2)},
-    }
+    """Return `robustness.csv`: the comparison of the models again, with one setting changed at a time.
+
+    Args:
+        network: The observer, which supplies any other bank.
+        bank: The one that the reported fit used.
+        trials: As for `fit_individuals`, without any that are held out.
+        models: Names such as "individual:PE".
+        n_ratings: The number of points on the scale.
+        variant: That of the reported fit.
+    """
+    changes = list(_changes(bank.grid, variant))
     tables = []
-    for name, (grid, changes) in tqdm(variants.items(), "Other settings", delay=2, leave=False, disable=None):
-        evidence = cached_bank(ensemble, bank.images, replace(bank.grid, **grid)) if grid else bank
-        fitted = fit_individuals(evidence, trials, models, n_ratings, replace(variant, **changes))
-        table = compare(fitted.family(), variant.seed)[["model", "mean_aic", "delta_aic", "ci_low", "ci_high"]]
-        tables.append(table.assign(variant=name)[["variant", *table.columns]])
+    for name, grid, changed in tqdm(changes, "Other settings", delay=2, leave=False, disable=None):
+        changed_bank = bank if grid == bank.grid else cached_bank(network, bank.images, grid)
+        fitted = fit_individuals(changed_bank, trials, models, n_ratings, changed, predict_ratings=False)
+        comparison = compare(fitted.family(), variant.seed)
+        tables.append(comparison.assign(variant=name)[_COLUMNS])
     return pd.concat(tables, ignore_index=True)
+
+
+def _changes(grid: Grid, variant: Variant) -> Iterator[tuple[str, Grid, Variant]]:
+    """Each change's name, with the grid and the variant that it gives."""
+    yield f"summed {grid.other_summed}", replace(grid, summed=grid.other_summed), variant
+    other_evidence = "strengths" if variant.totals else "totals"
+    yield f"read as {other_evidence}", grid, replace(variant, totals=not variant.totals)
+    yield "another seed", replace(grid, seed=grid.seed + 1), replace(variant, seed=variant.seed + 1)
+    papers = {name: PAPER_THRESHOLDS[name] for name in INSTRUCTIONS}
+    yield "thresholds 3 and 6", grid, replace(variant, thresholds=papers)
+    yield "no RTs", grid, replace(variant, use_rt=False)
+    other_mixing = "no mixing" if variant.mixing else "mixing"
+    yield other_mixing, grid, replace(variant, mixing=not variant.mixing)
+    for gain in np.round(variant.gain * np.array(GAIN_FACTORS), 2):
+        yield f"gain {gain:g}", grid, replace(variant, gain=gain)

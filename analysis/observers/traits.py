@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ...model import Bank, Ensemble, Grid
+from ...model import Bank, Grid, ObserverNetwork
 from ..inputs.settings import LAPSE
 from ..rtnet.matching import Conditions, Match
 from ..rtnet.posterior import EvidenceMoments
-from ..rtnet.sample import Sample, held_out_moments
+from ..rtnet.sample import SimulatedTrials, held_out_moments
 
 SEEDS = 2**32  # far from any that a fit is given
 
@@ -42,13 +42,13 @@ class Traits:
 
 
 def usual_sample(
-    ensemble: Ensemble,
+    ensemble: ObserverNetwork,
     trials: pd.DataFrame,
     traits: Traits,
     runs: int,
     seed: int,
-    make_bank: Callable[[Ensemble, np.ndarray, Grid], Bank],
-) -> tuple[Sample, EvidenceMoments, np.ndarray]:
+    make_bank: Callable[[ObserverNetwork, np.ndarray, Grid], Bank],
+) -> tuple[SimulatedTrials, EvidenceMoments, np.ndarray]:
     """Runs of each of the trials' images; and the moments behind their posteriors, with the conditions' shares."""
     images = np.unique(trials["image"])
     conditions = Conditions.of(trials.assign(correct=False), images)
@@ -57,4 +57,8 @@ def usual_sample(
     grid = Grid(noise, thresholds, runs * len(images), seed=SEEDS, summed=traits.evidence)
     bank = make_bank(ensemble, images, replace(grid, seed=SEEDS + 1 + seed))
     moments, match = held_out_moments(ensemble, grid, images), Match(np.eye(len(noise)), np.arange(len(thresholds)))
-    return Sample.draw(bank, moments, conditions, match), moments, conditions.shown.sum(axis=2) / conditions.shown.sum()
+    return (
+        SimulatedTrials.draw(bank, moments, conditions, match),
+        moments,
+        conditions.shown.sum(axis=2) / conditions.shown.sum(),
+    )

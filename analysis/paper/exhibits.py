@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ...model import Ensemble, Grid, cached_bank
 from ...model.device import current_device
-from ..individual.person import Variant
+from ..individual.variant import Variant
 from ..inputs.settings import Settings
 from ..report.figures import PATTERN_FIGURES
 from ..report.figures.models import aic_figure, pattern_figure

@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from ...model import Bank
 from ..individual.fitting import fit_individuals
-from ..individual.person import Variant
+from ..individual.variant import Variant
 
 N_FOLDS = 5
 MEASURES = {"accuracy": "correct", "rt": "rt", "confidence": "confidence"}  # and their columns of trials
@@ -35,10 +35,10 @@ def predict_unseen(bank: Bank, trials: pd.DataFrame, model: str, n_ratings: int,
     for fold in tqdm(range(N_FOLDS), "Unseen images", leave=False, disable=None):
         held_out = folds == fold
         fitted = fit_individuals(bank, trials, [model], n_ratings, variant, held_out)
-        accuracy = fitted.predicted("accuracy")
-        rating_if_wrong, rating_if_correct = fitted.predicted(fitted.rules[model]).T
+        accuracy = fitted.predicted_accuracy()
+        rating_if_wrong, rating_if_correct = fitted.predicted_ratings(model).T
         confidence = rating_if_wrong + accuracy * (rating_if_correct - rating_if_wrong)
-        measures = np.column_stack([accuracy, fitted.predicted("rt"), confidence])
+        measures = np.column_stack([accuracy, fitted.predicted_rt(), confidence])
         predicted[held_out] = measures[held_out]
     return pd.DataFrame(predicted, trials.index, list(MEASURES)).assign(fold=folds)
 

@@ -16,8 +16,9 @@ from ..inputs.settings import Settings
 from ..observers.traits import Traits, usual_sample
 from ..rtnet.allowances import Allowances, strategy_outcomes
 from ..rtnet.family import fit_strategies
-from ..rtnet.fitting import Fitter, GroupModel
+from ..rtnet.fitting import GroupModel
 from ..rtnet.matching import Conditions
+from ..rtnet.preparation import Preparation
 from ..strategies import STRATEGIES, Strategy
 from ..verdicts.checks import SCORES, person_scores
 from .settings import Pilot
@@ -28,8 +29,8 @@ STUDY_SIZE = 20  # people who share one match of RTNet's noise and thresholds
 
 
 @lru_cache(1)  # once for each worker
-def _fitter(images: tuple[int, ...], practice: tuple[int, ...], settings: tuple[tuple[str, Any], ...]) -> Fitter:
-    return Fitter(images, practice, Settings(**dict(settings)))
+def _fitter(images: tuple[int, ...], practice: tuple[int, ...], settings: tuple[tuple[str, Any], ...]) -> Preparation:
+    return Preparation(images, practice, Settings(**dict(settings)))
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class DigitPopulation:
             else []
         )
         traits = _traits(protocol, trials, fitter, pilot)
-        sample = usual_sample(fitter.ensemble, trials, traits, RUNS, 0, cached_bank)[0]
+        sample = usual_sample(fitter.network, trials, traits, RUNS, 0, cached_bank)[0]
         order = sample.image.argsort(kind="stable").reshape(len(images), -1)
         values = np.array([STRATEGIES[name](sample.readout) for name in truths])
         criteria = pilots or [np.quantile(row, np.cumsum(traits.rating_shares)[:-1])[None] for row in values]
@@ -151,7 +152,7 @@ class DigitPopulation:
         return STRATEGIES[first] == STRATEGIES[second]
 
 
-def _traits(protocol: DigitProtocol, trials: pd.DataFrame, fitter: Fitter, pilot: Pilot | None) -> Traits:
+def _traits(protocol: DigitProtocol, trials: pd.DataFrame, fitter: Preparation, pilot: Pilot | None) -> Traits:
     """The pilot's match; or the usual observer, at the accuracy that thresholding aims for or at the fixed levels."""
     traits = Traits(evidence=fitter.settings.evidence, lapse=fitter.settings.lapse).rating(protocol.n_ratings)
     if pilot:

@@ -27,17 +27,17 @@ from ..inputs.settings import Settings
 from ..strategies import PARTS_WITHOUT_BIAS, STRATEGIES, check_served, strategies_for
 from .allowances import Allowances, describe_allowances, strategy_outcomes
 from .criteria import CriteriaFit
-from .fitting import Fitter, GroupModel
-from .matching import check_design
+from .fitting import GroupModel
+from .preparation import Preparation, prepare_trials
 
 
-def fitter_of(study: Study) -> Fitter:
+def preparation_of(study: Study) -> Preparation:
     """Return the network's evidence for a study's pictures. It is simulated once, for every family that reads it."""
-    return study.once(_new_fitter)
+    return study.once(_new_preparation)
 
 
-def _new_fitter(study: Study) -> Fitter:
-    return Fitter(study.images, study.practice_images, study.settings)
+def _new_preparation(study: Study) -> Preparation:
+    return Preparation(study.images, study.practice_images, study.settings)
 
 
 class NetworkFamily(ModelFamily):
@@ -45,7 +45,7 @@ class NetworkFamily(ModelFamily):
 
     model_noun = "Strategy"
     shows_refit_settings = True
-    preparation = "RTNet is still being simulated"
+    preparation = "The network is still being simulated"
 
     def check_choice(self, models: Sequence[str], kind: DataKind, settings: Settings) -> None:
         if models and not (kind.shows_mnist or settings.own_pictures):
@@ -56,16 +56,16 @@ class NetworkFamily(ModelFamily):
                 "networks trained on your pictures."
             )
 
+    def adapt(self, dataset: Dataset, settings: Settings) -> Dataset:
+        return prepare_trials(dataset, settings)
+
     def prepare(self, study: Study) -> None:
-        fitter_of(study)
+        preparation_of(study)
 
     def network_methods(self, provenance: Mapping[str, Any]) -> list[str]:
         """Return the sentences of the methods that describe the network."""
-        settings = provenance["settings"]
-        network = provenance["rtnet"]
-        instances = f"{network['n_instances']} {network['architecture']} instances"
-        sentences = [f"RTNet (Rafiei et al. 2024) had {instances}, and summed its {_summed(provenance)}."]
-        fixed = settings["thresholds"]
+        sentences = [provenance["rtnet"]["methods"]]
+        fixed = provenance["settings"]["thresholds"]
         if fixed:
             sentences.append(
                 f"Its thresholds were fixed at {fixed['speed']:g} for speed and {fixed['accuracy']:g} for accuracy."
@@ -115,14 +115,10 @@ class PapersProcedure(NetworkFamily):
         for model in models:
             check_served(model, PARTS_WITHOUT_BIAS)
 
-    def adapt(self, dataset: Dataset, settings: Settings) -> Dataset:
-        check_design(dataset.trials)
-        return dataset
-
     def fit(self, sample: Sample, models: Sequence[str], study: Study, earlier: FamilyFits | None = None) -> FamilyFits:
         """With an `earlier` fit, its match of the network is kept, and only the criteria are fitted."""
         if earlier is None:
-            matched = _Matched(GroupModel(fitter_of(study), sample.fitted_trials, sample.n_ratings))
+            matched = _Matched(GroupModel(preparation_of(study), sample.fitted_trials, sample.n_ratings))
         else:
             matched = earlier.state
         return replace(fit_strategies(matched.group, sample.counts, models), state=matched)
@@ -137,20 +133,20 @@ class PapersProcedure(NetworkFamily):
         return Details({"matching": group.matching()}, mean_ratings=group.predict(sample.people, _criteria(fits)))
 
     def provenance(self, study: Study) -> dict[str, Any]:
-        return {"rtnet": fitter_of(study).describe(), "refits": describe_allowances()}
+        return {"rtnet": preparation_of(study).describe(), "refits": describe_allowances()}
 
     def methods(self, tables: Tables, provenance: Mapping[str, Any]) -> list[str]:
         how = (
-            f"We fitted {self.fitted_models(tables, provenance)} as by Shekhar et al. (2025), with RTNet matched to "
-            "the group's accuracy, criteria for each person, and a lapse probability of "
+            f"We fitted {self.fitted_models(tables, provenance)} as by Shekhar et al. (2025), with "
+            f"{network_title(provenance)} matched to the group's accuracy, criteria for each person, and a lapse probability of "
             f"{provenance['settings']['lapse']:g}."
         )
         return [*self.network_methods(provenance), how]
 
     def note(self, tables: Tables, provenance: Mapping[str, Any]) -> str:
         return (
-            f"Each strategy reads RTNet's summed {_summed(provenance)}, with criteria for each participant and a "
-            f"fixed lapse probability of {provenance['settings']['lapse']:g}."
+            f"Each strategy reads the summed {_summed(provenance)} of {network_title(provenance)}, with criteria for "
+            f"each participant and a fixed lapse probability of {provenance['settings']['lapse']:g}."
         )
 
 
@@ -161,6 +157,11 @@ def fit_strategies(group: GroupModel, counts: np.ndarray, models: Sequence[str])
     n_trials = pooled.sum(axis=(1, 2, 3, 4))
     fits = {model: _batch(model, [person[model] for person in people], n_trials) for model in models}
     return FamilyFits(PapersProcedure.name, pooled, fits, STRATEGIES.get)
+
+
+def network_title(provenance: Mapping[str, Any]) -> str:
+    """Return the name of a result's network, for a sentence. A result that names none is from when RTNet was alone."""
+    return provenance["rtnet"].get("title", "RTNet")
 
 
 def _summed(provenance: Mapping[str, Any]) -> str:

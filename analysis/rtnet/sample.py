@@ -1,4 +1,4 @@
-"""RTNet doing the group's task: the simulated trials on which every strategy is scored."""
+"""The network doing the group's task: the simulated trials on which every strategy is scored."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...core.errors import InputError
-from ...model import Bank, Ensemble, Grid, cached_bank
+from ...model import Bank, Grid, ObserverNetwork, cached_bank
 from ...stimuli import task_digits, task_pool
 from ...trials import N_DIGITS
 from ..strategies import Options, Readout
@@ -16,16 +16,20 @@ from .posterior import EvidenceMoments
 MIN_HELD_OUT = 100  # images of each digit, for a normal with 44 parameters
 
 
-def held_out_moments(ensemble: Ensemble, grid: Grid, task_images: np.ndarray) -> EvidenceMoments:
-    """One run of every test image is simulated, so that this bank serves all designs."""
+def held_out_moments(network: ObserverNetwork, grid: Grid, task_images: np.ndarray) -> EvidenceMoments:
+    """Return the moments of the network's evidence on the MNIST test images that are not among `task_images`.
+
+    One run of every test image is simulated, so that the same cached bank serves all designs.
+    """
     pool = task_pool()
-    fewest = np.bincount(task_digits(np.setdiff1d(pool, task_images)).labels, minlength=9)[1:].min()
+    unused_labels = task_digits(np.setdiff1d(pool, task_images)).labels
+    fewest = np.bincount(unused_labels, minlength=N_DIGITS + 1)[1:].min()
     if fewest < MIN_HELD_OUT:
         raise InputError(
             f"The task leaves only {fewest} test images of one digit unused, and the posteriors need "
             f"{MIN_HELD_OUT}. Fit fewer images at a time."
         )
-    bank = cached_bank(ensemble, pool, replace(grid, trials=len(pool)))
+    bank = cached_bank(network, pool, replace(grid, trials=len(pool)))
     return EvidenceMoments(bank, task_images)
 
 
@@ -35,10 +39,20 @@ def outcome_cell(condition: np.ndarray, stimulus: np.ndarray, choice: np.ndarray
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Simulated trials, weighted so that each image and condition is as common as it was for the group."""
+class SimulatedTrials:
+    """A bank's trials, weighted so that each image and condition is as common as it was for the group.
 
-    condition: np.ndarray  # difficulty * number of instructions + instruction
+    Attributes:
+        condition: The code of the condition, from 0. This and the other arrays are [trial].
+        image: The image's number.
+        stimulus: The digit that it shows.
+        choice: The digit that the network chose.
+        steps: The number of steps that it took.
+        weight: The trial's share of all. The weights sum to 1.
+        readout: What the strategies may look at.
+    """
+
+    condition: np.ndarray
     image: np.ndarray
     stimulus: np.ndarray
     choice: np.ndarray
@@ -55,28 +69,45 @@ class Sample:
     def draw(
         cls, bank: Bank, moments: EvidenceMoments, conditions: Conditions, match: Match, shared_covariance: bool = False
     ) -> Self:
-        parts, mixture = [], np.zeros(bank.choice.shape[:2])
-        runs = bank.choice.shape[2]
+        """Take every run of each condition's images, at the condition's matched noise and threshold.
+
+        Args:
+            bank: The network's runs on the task's images.
+            moments: Those of its evidence on other images, which give the posteriors.
+            conditions: What the group was shown.
+            match: The noise and threshold for each condition.
+            shared_covariance: Whether the posteriors use one covariance for all digits.
+        """
         shares = conditions.shown / conditions.shown.sum()
-        for condition, (d, i) in enumerate(np.ndindex(shares.shape[:2])):
-            images, threshold = np.flatnonzero(shares[d, i]), match.threshold_index[i]
-            for level in np.flatnonzero(match.noise_shares[d]):
-                weight = shares[d, i, images] * match.noise_shares[d, level]
-                mixture[level, threshold] += weight.sum()
+        mixture = np.zeros(bank.choice.shape[:2])  # the share of trials at each [noise, threshold]
+        parts = []
+        for condition, (difficulty, instruction) in enumerate(np.ndindex(shares.shape[:2])):
+            images = np.flatnonzero(shares[difficulty, instruction])
+            threshold = match.threshold_index[instruction]
+            for level in np.flatnonzero(match.noise_shares[difficulty]):
+                image_weight = shares[difficulty, instruction, images] * match.noise_shares[difficulty, level]
+                mixture[level, threshold] += image_weight.sum()
                 parts.append(
-                    (
-                        np.full(runs * len(images), condition),
-                        np.tile(images, runs),
-                        np.tile(weight / runs, runs),
-                        *(
-                            array[level, threshold].take(images, axis=1).reshape(-1, *array.shape[4:])
-                            for array in (bank.choice, bank.steps, bank.evidence)
-                        ),
-                    )
+                    {
+                        "condition": np.full(bank.n_runs * len(images), condition),
+                        "image": np.tile(images, bank.n_runs),
+                        "weight": np.tile(image_weight / bank.n_runs, bank.n_runs),
+                        "choice": bank.choice[level, threshold].take(images, axis=1).ravel(),
+                        "steps": bank.steps[level, threshold].take(images, axis=1).ravel(),
+                        "evidence": bank.evidence[level, threshold].take(images, axis=1).reshape(-1, bank.n_options),
+                    }
                 )
-        condition, image, weight, choice, steps, evidence = map(np.concatenate, zip(*parts, strict=True))
-        evidence = np.ascontiguousarray(evidence.T, np.float32)
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+        choice = joined["choice"]
+        evidence = np.ascontiguousarray(joined["evidence"].T, np.float32)
         log_posterior = moments.log_posterior(evidence, mixture, shared_covariance)
-        readout = Readout(Options.split(evidence, choice), Options.split(log_posterior, choice), weight)
-        stimulus = task_digits(bank.images).labels[image]
-        return cls(condition, bank.images[image], stimulus, choice, steps, weight, readout)
+        return cls(
+            condition=joined["condition"],
+            image=bank.images[joined["image"]],
+            stimulus=bank.labels[joined["image"]],
+            choice=choice,
+            steps=joined["steps"],
+            weight=joined["weight"],
+            readout=Readout(Options.split(evidence, choice), Options.split(log_posterior, choice), joined["weight"]),
+        )

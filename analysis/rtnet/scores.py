@@ -27,6 +27,7 @@ def standard_scores(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 
 def nearest_bin(scores: np.ndarray) -> np.ndarray:
+    """Return the index in `SCORES` that is nearest to each score."""
     return np.rint((scores - SCORES[0]) / _BIN).astype(int)
 
 

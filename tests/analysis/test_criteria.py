@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
 from howsure.analysis.inputs.counts import counts_of
-from howsure.analysis.rtnet.criteria import RatingModel, cell_of
+from howsure.analysis.rtnet.criteria import CriteriaModel, cell_of
 
 LAPSE = 0.05
 
@@ -22,7 +22,7 @@ class World:
         evidence = self.rng.normal(size=(n, 8)) + 1.8 * np.eye(8)[self.stimulus - 1]
         self.choice, self.values = evidence.argmax(1) + 1, evidence.max(1).round(decimals)
         self.weights = self.rng.uniform(0.2, 1, n)
-        self.model = RatingModel(self.values, cell_of(self.stimulus, self.choice), self.weights, LAPSE, 4)
+        self.model = CriteriaModel(self.values, cell_of(self.stimulus, self.choice), self.weights, LAPSE, 4)
 
     def table(self, criteria):
         table = np.zeros((8, 8, 4))

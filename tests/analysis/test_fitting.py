@@ -8,7 +8,8 @@ from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.inputs.counts import counts_of
 from howsure.analysis.observers.digits import DigitObserver
 from howsure.analysis.observers.traits import Traits
-from howsure.analysis.rtnet.fitting import Fitter, GroupModel
+from howsure.analysis.rtnet.fitting import GroupModel
+from howsure.analysis.rtnet.preparation import Preparation
 from howsure.analysis.sdt.channels import d_prime
 from howsure.analysis.strategies import STRATEGIES
 from howsure.experiment.schedule import plan_digits
@@ -58,7 +59,7 @@ def test_other_rating_scales_give_back_their_criteria(n_ratings, dataset):
 
 
 def test_predicted_patterns_equal_those_of_trials_drawn_from_the_fit(dataset):
-    group = GroupModel(Fitter(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials, 4)
+    group = GroupModel(Preparation(dataset.images, dataset.practice_images, Settings(("PE",))), dataset.trials, 4)
     criteria = group.fit(counts_of(dataset.trials, 8, 4))["PE"].criteria
     sample, rng, n = group.sample, np.random.default_rng(0), 2_000_000
     drawn, lapsed = rng.choice(len(sample.weight), n, p=sample.weight), rng.random(n) < 0.05

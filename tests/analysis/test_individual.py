@@ -8,10 +8,10 @@ import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.individual import robustness
-from howsure.analysis.individual.choices import _Likelihood
+from howsure.analysis.individual.choice_fit import ChoiceLikelihood
 from howsure.analysis.individual.fitting import fit_individuals
-from howsure.analysis.individual.person import Variant
 from howsure.analysis.individual.simulation import simulate_people
+from howsure.analysis.individual.variant import Variant
 from howsure.analysis.paper import images
 from howsure.analysis.paper.study import write_analyses
 from howsure.analysis.stats.comparison import compare
@@ -55,7 +55,7 @@ def test_nothing_is_learned_from_held_out_responses(variant, dataset, bank):
     first, second = (fit_individuals(bank, table, MODELS[:1], 4, variant, held) for table in (trials, changed))
     pd.testing.assert_frame_equal(first.parameters(), second.parameters(), atol=1e-5)
     # Trials are summed in groups by their response, so the rounding differs.
-    np.testing.assert_allclose(*(fit.predicted(fit.rules[MODELS[0]]) for fit in (first, second)), rtol=1e-5)
+    np.testing.assert_allclose(*(fit.predicted_ratings(MODELS[0]) for fit in (first, second)), rtol=1e-5)
 
 
 @pytest.mark.parametrize("model", MODELS[:2])
@@ -75,19 +75,21 @@ def test_an_observer_who_is_the_published_rtnet_gets_the_plain_readout_and_its_s
     assert result.comparison["model"][0] == "individual:Top2Diff"
 
 
-def test_slopes_equal_differences(fitted):
-    observer = fitted.people[0].choices.observer
-    likelihood, x = _Likelihood(fitted.group, fitted.design.take(fitted.rows["1"]), 0), observer.traits.joined() + 0.1
+def test_the_gradient_equals_finite_differences(fitted):
+    model = fitted.choice_model(fitted.people[0])
+    likelihood = ChoiceLikelihood(fitted.group, fitted.coded.take(fitted.rows["1"]), 0)
+    x = model.parameters.joined() + 0.1
 
     def at(point):
-        return likelihood(replace(observer, traits=observer.traits.split(point)))
+        return likelihood(replace(model, parameters=model.parameters.split(point)))
 
     differences = [(at(x + step)[0] - at(x - step)[0]) / 0.004 for step in 0.002 * np.eye(len(x))]
     np.testing.assert_allclose(at(x)[1].sum(axis=0), differences, rtol=0.01, atol=0.1)
 
 
 def test_predictions_follow_each_persons_means(fitted):
-    accuracy, (errors, correct) = fitted.predicted("accuracy"), fitted.predicted(fitted.rules[MODELS[0]]).T
+    accuracy = fitted.predicted_accuracy()
+    errors, correct = fitted.predicted_ratings(MODELS[0]).T
     predicted = pd.DataFrame(
         {"correct": accuracy, "confidence": errors + accuracy * (correct - errors)}, fitted.trials.index
     )

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from howsure.analysis.rtnet.noisy_ratings import Cells, fit_with_few_and_many_slips
+from howsure.analysis.rtnet.noisy_ratings import fit_with_few_and_many_slips
+from howsure.analysis.rtnet.rating_likelihood import Cells
 from howsure.analysis.rtnet.scores import histograms
 from howsure.analysis.sdt import fit_model, predict
 

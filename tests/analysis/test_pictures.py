@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from howsure.analysis import read_dataset
-from howsure.analysis.individual.pictures import picture_numbers
+from howsure.analysis.rtnet.pictures import picture_numbers
 from howsure.core.advice import Doubt
 from howsure.stimuli import ImageSet, Labelled
 from howsure.trials import InputError, read_journal

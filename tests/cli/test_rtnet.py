@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.rtnet import fitting
+from howsure.analysis.rtnet import preparation
 from howsure.model import Ensemble, Grid, Recipe, RTNet, optimising, training
 from howsure.model.experiment import ExperimentDesign, simulate_experiment
 from howsure.model.files import save_checked
@@ -87,7 +87,7 @@ def test_a_labs_own_pictures_get_an_ensemble_that_fit_uses(howsure, tmp_path, mo
     trials = trials.assign(image=Ensemble.load(own[1]).own.files[trials["image"] - 1], rt=0.4 + 0.05 * trials["steps"])
     trials = trials.assign(**{role: trials[role].map(labels) for role in ("stimulus", "response")})
     trials.assign(confidence=1 + (top[:, -1] > 3 * top[:, -2])).to_csv(path, index=False)
-    monkeypatch.setattr(fitting, "Grid", partial(Grid, trials=1500))  # a whole bank takes half a minute
+    monkeypatch.setattr(preparation, "Grid", partial(Grid, trials=1500))  # a whole bank takes half a minute
     fits = analyse(read_dataset([path]), Settings(ensemble=own[1])).fits.set_index("model")
     assert fits.loc["individual:Top2Diff", "noise_easy"] < fits.loc["individual:Top2Diff", "noise_difficult"]
     assert fits.loc["individual:Top2Diff", "log_likelihood"] > fits.loc["nchoice:Top2Diff", "log_likelihood"]

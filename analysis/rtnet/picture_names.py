@@ -11,7 +11,7 @@ from ...stimuli import Labelled
 from ...stimuli.photographs import CATEGORY_FOLDERS, SUFFIXES
 
 
-class Name(NamedTuple):
+class PictureName(NamedTuple):
     """A picture's name in lower case. The folder and the suffix are empty where they were left out."""
 
     folder: str
@@ -20,6 +20,7 @@ class Name(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Split a name as a table gives it, such as "Faces/anna.PNG" or "anna"."""
         # macOS stores an accent apart from its letter. A Windows path may have either kind of slash.
         path = PureWindowsPath(unicodedata.normalize("NFC", text).casefold())
         if path.suffix in SUFFIXES:
@@ -31,7 +32,7 @@ class Name(NamedTuple):
         """A number loses its leading zeros, as it does in a spreadsheet."""
         return str(int(self.stem)) if self.stem.isdecimal() else self.stem
 
-    def contradicts(self, other: "Name") -> bool:
+    def contradicts(self, other: "PictureName") -> bool:
         """Whether the two differ in a part that both have."""
         return any(mine and theirs and mine != theirs for mine, theirs in zip(self, other, strict=True))
 
@@ -58,25 +59,26 @@ def numbers_by_name(texts: Sequence[str], pictures: Labelled) -> list[int]:
         InputError: If a name fits no picture or several, or if the names of two different files fit one picture.
     """
     paths = file_paths(pictures)
-    files = dict(enumerate(map(Name.parse, paths), 1))
+    files = dict(enumerate(map(PictureName.parse, paths), 1))
     folders = {file.folder for file in files.values()}
-    by_stem: dict[str, dict[int, Name]] = {}
+    by_stem: dict[str, dict[int, PictureName]] = {}
     for number, file in files.items():
         by_stem.setdefault(file.plain_stem, {})[number] = file
     numbers = []
     claims: dict[int, list[str]] = {}
     for text in texts:
-        name = Name.parse(text)
+        name = PictureName.parse(text)
         found = _best_matches(name, by_stem.get(name.plain_stem, {}), folders)
         if len(found) != 1:
+            how_many = "several" if found else "none"
+            example = paths[found[0] - 1] if found else paths[0]
             raise InputError(
-                f"The image {text!r} is {'several' if found else 'none'} of the ensemble's pictures, such as "
-                f"{paths[found[0] - 1 if found else 0]}. Name each with its folder, or train on the pictures that "
-                "were shown."
+                f"The image {text!r} is {how_many} of the ensemble's pictures, such as {example}. Name each with its "
+                "folder, or train on the pictures that were shown."
             )
         [number] = found
         for other in claims.setdefault(number, []):
-            if name.contradicts(Name.parse(other)):
+            if name.contradicts(PictureName.parse(other)):
                 raise InputError(
                     f"The images {other!r} and {text!r} would both be the ensemble's {paths[number - 1]}. If they are "
                     "one picture, give it one name. If not, train on both, under names that differ."
@@ -86,7 +88,7 @@ def numbers_by_name(texts: Sequence[str], pictures: Labelled) -> list[int]:
     return numbers
 
 
-def _best_matches(name: Name, candidates: dict[int, Name], folders: set[str]) -> list[int]:
+def _best_matches(name: PictureName, candidates: dict[int, PictureName], folders: set[str]) -> list[int]:
     """Of the files with this name's stem, by number, those that agree with most of the rest of it."""
     if name.folder in folders:  # a category's folder is binding, while another, such as "stimuli", says nothing
         candidates = {number: file for number, file in candidates.items() if file.folder == name.folder}

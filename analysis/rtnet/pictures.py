@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.advice import Doubt, Remedy, quoted
+from ...core.advice import Doubt, Remedy, option, quoted
 from ...core.errors import InputError
 from ...stimuli import ImageSet, Labelled
 from ...trials.dataset import Dataset
 from ...trials.journal import images_path
-from .picture_names import Name, file_paths, numbers_by_name
+from .picture_names import PictureName, file_paths, numbers_by_name
 
 MAX_RECODED = 60  # pictures; for more, a remedy that lists them all would be too long to paste
 # Columns by which a table is known as the work of `howsure export`, or of `howsure rtnet simulate`.
@@ -35,7 +35,8 @@ def picture_numbers(dataset: Dataset, pictures: Labelled) -> np.ndarray:
     trials = dataset.trials
     if "image" not in trials:
         raise InputError(
-            "This ensemble needs each trial's picture, and there is no column 'image'. Give --column image=NAME."
+            "This network needs each trial's picture, and there is no column 'image'. "
+            f"Give {option('columns', {'image': 'NAME'})}."
         )
     sessions = [source for source in dataset.inputs if "session" in source]
     for session in sessions:
@@ -81,14 +82,15 @@ def _check_shown(path: Path, pictures: Labelled) -> None:
     if not path.is_file():
         return
     shown = Labelled.of_session(ImageSet.load(path), pictures.images.shape[-1])
-    same = list(map(Name.parse, file_paths(shown))) == list(map(Name.parse, file_paths(pictures)))
+    same = list(map(PictureName.parse, file_paths(shown))) == list(map(PictureName.parse, file_paths(pictures)))
     if same and pictures.from_session:  # pictures from a folder are cut in another way, so only names can be compared
         # Two computers may round a picture a little differently.
         grey_levels_apart = np.abs(shown.images.astype(int) - pictures.images).mean(axis=(1, 2))
         same = grey_levels_apart.max() < 2
     if not same:
         raise InputError(
-            f"The ensemble was not trained on the pictures in {path}. Train one on them, and give it to --ensemble:\n"
+            f"The ensemble was not trained on the pictures in {path}. Train one on them, and give it to "
+            f"{option('ensemble')}:\n"
             f"    howsure rtnet train --images {quoted(str(path))} --out session-weights"
         )
 
@@ -103,7 +105,7 @@ def _only_reading(texts: list[str], text_of_trial: np.ndarray, dataset: Dataset,
         pictures: The ensemble's.
     """
     paths = file_paths(pictures)
-    files = [Name.parse(path) for path in paths]
+    files = [PictureName.parse(path) for path in paths]
     written = [int(text) for text in texts]
     readings: dict[str, list[int]] = {}
     with suppress(InputError):
