@@ -181,6 +181,10 @@ class ModelFamily(FamilyText, ABC):
 
     # Fitting
 
+    def opening_for(self, study: Study) -> str:
+        """Return the first words of its verdict. Override this if they depend on the settings."""
+        return self.opening
+
     def prepare(self, study: Study) -> None:
         """Do any slow set-up ahead of the first fit, through `study.once`. The live monitor does not wait for it."""
         return

@@ -56,6 +56,9 @@ class IndividualFits(NetworkFamily):
         if settings.robustness and not models:
             raise InputError(f"{option('robustness')} is for the individual fits, and there are none. Leave it out.")
 
+    def opening_for(self, study: Study) -> str:
+        return f"With {preparation_of(study).network.title} fitted to each person"
+
     def check_session(self, sample: Sample, study: Study) -> None:
         pictures = preparation_of(study).network.own
         if pictures:

@@ -47,6 +47,7 @@ class _FittedFamily:
     rows: pd.DataFrame  # of `fits`
     parameters: dict[str, np.ndarray]  # for `group`, each [person]
     details: Details
+    opening: str  # of its verdict
 
 
 def fit_models(
@@ -117,6 +118,7 @@ def _fit_family(family: ModelFamily, models: Sequence[str], sample: Sample, stud
         rows=family_rows(fits, sample, withheld, score_held_out=study.settings.held_out is not None),
         parameters=parameters,
         details=details,
+        opening=family.opening_for(study),
     )
 
 
@@ -127,7 +129,8 @@ def _judged(fitted: Sequence[_FittedFamily], sample: Sample, fits: pd.DataFrame)
     details = [family.details for family in fitted]
     weight = next((each.evidence_weight for each in details if each.evidence_weight is not None), None)
     comparisons = [family.comparison for family in fitted]
-    verdicts = behavioural_verdicts(comparisons, weight, ratings_say_nothing)
+    openings = {family.fits.name: family.opening for family in fitted}
+    verdicts = behavioural_verdicts(comparisons, weight, ratings_say_nothing, openings)
 
     tables = _own_tables(details)
     tables["fits"] = fits

@@ -138,8 +138,8 @@ class PapersProcedure(NetworkFamily):
     def methods(self, tables: Tables, provenance: Mapping[str, Any]) -> list[str]:
         how = (
             f"We fitted {self.fitted_models(tables, provenance)} as by Shekhar et al. (2025), with "
-            f"{network_title(provenance)} matched to the group's accuracy, criteria for each person, and a lapse probability of "
-            f"{provenance['settings']['lapse']:g}."
+            f"{network_title(provenance)} matched to the group's accuracy, criteria for each person, and a lapse "
+            f"probability of {provenance['settings']['lapse']:g}."
         )
         return [*self.network_methods(provenance), how]
 

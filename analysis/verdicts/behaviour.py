@@ -13,7 +13,10 @@ from .verdict import Verdict
 
 
 def behavioural_verdicts(
-    comparisons: Sequence[pd.DataFrame], weight: EvidenceWeight | None, ratings_say_nothing: str
+    comparisons: Sequence[pd.DataFrame],
+    weight: EvidenceWeight | None,
+    ratings_say_nothing: str,
+    openings: Mapping[str, str] | None = None,
 ) -> list[Verdict]:
     """Return a verdict for each question that these fits bear on. The overall one on the strategy comes first.
 
@@ -21,9 +24,13 @@ def behavioural_verdicts(
         comparisons: One for each family, from `checked_comparison`.
         weight: The weight of the evidence against the choice, if it was estimated.
         ratings_say_nothing: The reason from `reason_ratings_say_nothing`.
+        openings: The first words of each family's verdict, in place of its usual ones.
     """
+    openings = openings or {}
     tables = {table["family"].iloc[0]: table for table in comparisons}
-    by_family = {family: family_verdict(table, ratings_say_nothing) for family, table in tables.items()}
+    by_family = {
+        family: family_verdict(table, ratings_say_nothing, openings.get(family, "")) for family, table in tables.items()
+    }
     estimators = [family for family in tables if strategy.is_estimator(family)]
     verdicts = []
     if estimators:

@@ -78,15 +78,16 @@ def passed_checks(scores: Scores, family: str, models: Sequence[str]) -> dict[st
     }
 
 
-def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdict:
+def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str, first_words: str = "") -> Verdict:
     """Return the verdict on one family: its winner, or which models remain and why none wins.
 
     Args:
         comparison: Its table from `checked_comparison`, with the best fit first.
         ratings_say_nothing: The reason from `reason_ratings_say_nothing`.
+        first_words: Those of the verdict, in place of the family's `opening`.
     """
     family = comparison["family"].iloc[0]
-    opening = _opening(comparison)
+    opening = _opening(comparison, first_words or FAMILIES[family].opening)
     groups = equivalent_models(comparison)
     if ratings_say_nothing:
         reason = f"{opening}, no model is named, because {ratings_say_nothing}."
@@ -108,24 +109,24 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
         reason = f"{opening}, only {in_words(groups)} was fitted, so there is nothing to compare."
         return Verdict(question=family, tied=all_names(groups), reason=f"{reason} {_absolute_fit(table, shown)}")
     if winners:
-        return _with_winner(table, winners[0])
+        return _with_winner(table, winners[0], opening)
     first_failed = next(check for check in checks.columns if not checks[check].iloc[0])
-    return _without_winner(table, first_failed)
+    return _without_winner(table, first_failed, opening)
 
 
-def _opening(comparison: pd.DataFrame) -> str:
+def _opening(comparison: pd.DataFrame, opening: str) -> str:
     """The words that say which family a verdict is about, and on how many people it rests."""
-    opening = FAMILIES[comparison["family"].iloc[0]].opening
     n_people = comparison["n_participants"].iloc[0]
     return f"{opening} ({n_people:,} participants)" if n_people > 1 else opening
 
 
-def _with_winner(table: pd.DataFrame, winner: str) -> Verdict:
+def _with_winner(table: pd.DataFrame, winner: str, opening: str) -> Verdict:
     """Name the winner. Its other names are tied with it, and so is a model that it need not beat and that remains.
 
     Args:
         table: The comparison's row for each distinct model, with all its `names` and whether it is `ruled_out`.
         winner: Its label in the table.
+        opening: The verdict's first words.
     """
     is_rival = rivalry(list(table["model"]))[list(table.index).index(winner)]
     rejected = table["ruled_out"] | is_rival
@@ -138,13 +139,13 @@ def _with_winner(table: pd.DataFrame, winner: str) -> Verdict:
         winner=winner,
         tied=tuple(name for name in all_names(table.loc[~rejected, "names"]) if name != winner),
         rejected=all_names(rivals["names"]),
-        reason=f"{_opening(table)}, the winner is {in_words([own['names']])}. It is {lead:.1f} AIC points a "
+        reason=f"{opening}, the winner is {in_words([own['names']])}. It is {lead:.1f} AIC points a "
         f"participant ahead of the next, and {noisy_lead:.1f} once rating noise is allowed for. "
         f"{_absolute_fit(table, winner)}",
     )
 
 
-def _without_winner(table: pd.DataFrame, failed_check: str) -> Verdict:
+def _without_winner(table: pd.DataFrame, failed_check: str, opening: str) -> Verdict:
     """Say which check the best fit failed, and which models remain. `table` is as for `_with_winner`."""
     best = table.index[0]
     # A model that fits best as it stands is not called ruled out, whatever the refits say.
@@ -156,7 +157,7 @@ def _without_winner(table: pd.DataFrame, failed_check: str) -> Verdict:
         question=table["family"].iloc[0],
         tied=all_names(remaining),
         rejected=all_names(rejected),
-        reason=f"{_opening(table)}, there is no winner: {why}. {what_remains(remaining, rejected)} "
+        reason=f"{opening}, there is no winner: {why}. {what_remains(remaining, rejected)} "
         f"{_absolute_fit(table, best)}",
     )
 
