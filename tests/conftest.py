@@ -102,8 +102,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def reference():
-    """Reads a table of metadpy's and statConfR's results."""
-    return lambda name: pd.read_csv(data_file(f"../reference/{name}.csv"))
+    """Reads a table of reference values, whose sources are in fixtures/peers/CREDIT.md."""
+    return lambda name: pd.read_csv(Path(__file__).parent / "fixtures" / "peers" / f"{name}.csv")
 
 
 @pytest.fixture(scope="session")
