@@ -16,7 +16,7 @@ def as_counts(counts: ArrayLike) -> np.ndarray:
         array = np.asarray(counts, float)
     except (TypeError, ValueError):
         raise InputError(
-            "The counts are not an array of numbers. To count a table of trials, use howsure.counts(trials)."
+            "The counts are not an array of numbers. To analyse a table of trials, use howsure.fit(trials)."
         ) from None
     if not (np.isfinite(array).all() and (array >= 0).all()):
         raise InputError("Some counts are negative or missing. Give 0 for an empty cell.")

@@ -29,8 +29,8 @@ from .catalogue import default_models, identity, model_names, properties_of
 from .evidence_weight import evidence_weight, reasons_without_weight
 from .fitting import fit_model
 from .model import RATING_MODELS
-from .predictions import mean_ratings, rating_shares
-from .refits import padding_for, rating_outcomes, refit_ratings
+from .predictions import mean_ratings, rating_outcomes, rating_shares
+from .refits import padding_for, refit_ratings
 
 _USUAL_ORDER = ("sigma", "w", "b", "m")  # of the parameters in `group`. Any others follow
 
@@ -65,12 +65,12 @@ class _SignalDetection(ModelFamily):
         return FamilyFits(self.name, counts, fits, same_model, cross_validated)
 
     def checks(self, fits: FamilyFits, sample: Sample, study: Study) -> tuple[Refits, Outcomes]:
-        return refit_ratings(fits, self.lapse(study.settings)), rating_outcomes(fits, sample.levels)
+        return refit_ratings(fits, self.lapse(study.settings)), rating_outcomes(fits, sample.level_names)
 
     def details(self, fits: FamilyFits, outcomes: Outcomes, sample: Sample, study: Study) -> Details:
         several_levels = sample.shape[1] > 1
         return Details(
-            tables={"predictions": rating_shares(fits, sample.levels)},
+            tables={"predictions": rating_shares(fits, sample.level_names)},
             summarised=_summarised(fits),
             mean_ratings=mean_ratings(fits, sample.people, sample.levels) if several_levels else None,
         )

@@ -49,7 +49,7 @@ def measures(counts: ArrayLike, sd_ratio: float | None = None, like: np.ndarray 
     Example:
         >>> one = [[[30, 40, 50], [20, 10, 4]], [[22, 9, 3], [28, 41, 52]]]
         >>> measures([one])["auc2"].round(2)
-        array([0.74])
+        array([0.73])
     """
     counts = with_levels(counts)
     with np.errstate(all="ignore"):  # an undefined measure is NaN

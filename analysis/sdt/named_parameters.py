@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.limits import MAX_LEVELS, MAX_POINTS
+from ..families.fits import parameter_column
 from .catalogue import n_choice_rule, properties_of, reads_posterior, registered_name
 from .layout import VectorLayout
 from .model import RatingModel
@@ -30,15 +31,19 @@ def parameters_in(name: str, row: Row) -> dict[str, float]:
     """
     name = registered_name(name)
     values = _as_dict(row)
-    fitted_model = values.get("model", name)
-    if str(fitted_model).casefold() != name.casefold():
+    fitted_model = values.get("model")
+    if isinstance(fitted_model, str) and fitted_model.casefold() != name.casefold():
         raise InputError(f"This row is a fit of {fitted_model}, and not of {name}. Give a row whose model is {name}.")
 
     shared = r"c|theta_(minus|plus)\.\d+" if n_choice_rule(name) is None else r"theta\.\d+"
-    own = set(properties_of(name).own_parameters)
+    others = {key: _as_number(key, value) for key, value in values.items() if re.fullmatch(shared, key)}
+    own = list(properties_of(name).own_parameters)
     if reads_posterior(name):
-        own.add("expected_d")
-    others = {key: _as_number(key, value) for key, value in values.items() if key in own or re.fullmatch(shared, key)}
+        own.append("expected_d")
+    for parameter in own:
+        # In `fits`, a parameter that is named like another column has a prefix.
+        value = values.get(parameter_column(parameter), values.get(parameter))
+        others[parameter] = _as_number(parameter, value)
     known = {key: value for key, value in others.items() if not np.isnan(value)}
     return _sensitivities(name, values) | known
 

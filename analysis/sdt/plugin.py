@@ -17,21 +17,6 @@ from .plain_model import PlainModel
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED_ARGUMENTS = ("d", "c", "theta_minus", "theta_plus")
-# A parameter becomes a column of `fits`, which has these already, and a d_1, d_2... for the levels.
-_COLUMNS_OF_FITS = (
-    "participant",
-    "model",
-    "family",
-    "log_likelihood",
-    "cv_log_likelihood",
-    "held_out_log_likelihood",
-    "n_parameters",
-    "n_trials",
-    "n_held_out",
-    "aic",
-    "bic",
-    "note",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,9 +139,9 @@ def _check_parameters(model: str, parameters: dict[str, Parameter]) -> None:
             raise InputError(
                 f"{model}'s parameter {name} is {parameter!r}. Write {name}=Parameter(start=..., lower=..., upper=...)."
             )
-        if name in _SHARED_ARGUMENTS or name in _COLUMNS_OF_FITS or re.fullmatch(r"d_\d+|theta\w*\.\d+", name):
+        if name in _SHARED_ARGUMENTS or re.fullmatch(r"d_\d+|theta\w*\.\d+", name):
             raise InputError(
-                f"{model}'s parameter cannot be called {name}, as every fit has one of that name. Rename it."
+                f"{model}'s parameter cannot be called {name}, as every model has one of that name. Rename it."
             )
 
 

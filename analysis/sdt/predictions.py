@@ -3,50 +3,92 @@
 import numpy as np
 import pandas as pd
 
-from ..families.fits import FamilyFits
+from ..families.fits import FamilyFits, Outcomes, condition_name
 from .channels import by_outcome
 
 
-def expected_counts(family: FamilyFits, name: str) -> np.ndarray:
-    """Counts, as the model would spread the trials that each stimulus had."""
-    return family.fits[name].probabilities * family.counts.sum(axis=(3, 4), keepdims=True)
+def rating_shares(fits: FamilyFits, level_names: list[str]) -> pd.DataFrame:
+    """Tabulate the share of each level's trials that has each outcome and rating, as a mean over people.
 
+    Args:
+        fits: One family's.
+        level_names: The name of each level of difficulty.
 
-def level_labels(levels: np.ndarray) -> list[str]:
-    """From each person's labels, [person, level]. A level whose label differs between people gets a number."""
-    return [column[0] if len(set(column)) == 1 else f"level {n}" for n, column in enumerate(levels.T, 1)]
+    Returns:
+        A row for each `model`, `difficulty`, `correct` and `rating`, with the `observed` and the `predicted` share.
+    """
+    n_trials = fits.counts.sum(axis=(2, 3, 4))  # [person, level]
+    n_people = (n_trials > 0).sum(axis=0)  # who had each level
 
+    def mean_shares(outcomes: np.ndarray) -> np.ndarray:
+        own_shares = outcomes / n_trials.clip(1)[..., None, None]
+        return (own_shares.sum(axis=0) / n_people.clip(1)[:, None, None]).ravel()
 
-def rating_shares(family: FamilyFits, levels: np.ndarray) -> pd.DataFrame:
-    """At each difficulty, the mean over people of the share of trials with each outcome and rating."""
-    n = family.counts.sum(axis=(2, 3, 4))
-
-    def shares(counts: np.ndarray) -> np.ndarray:
-        total = (by_outcome(counts)[..., 0, :] / n.clip(1)[..., None, None]).sum(axis=0)
-        return (total / (n > 0).sum(axis=0).clip(1)[:, None, None]).ravel()
-
-    axes = {
-        "difficulty": level_labels(levels),
-        "correct": [False, True],
-        "rating": range(1, family.counts.shape[-1] + 1),
-    }
-    cells = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
-    observed = shares(family.counts)
-    tables = [
-        cells.assign(model=name, family=family.name, observed=observed, predicted=shares(expected_counts(family, name)))
-        for name in family.fits
-    ]
+    ratings = range(1, fits.counts.shape[-1] + 1)
+    axes = ["difficulty", "correct", "rating"]
+    cells = pd.MultiIndex.from_product([level_names, [False, True], ratings], names=axes).to_frame(index=False)
+    observed = mean_shares(_observed_outcomes(fits))
+    tables = []
+    for model in fits.fits:
+        predicted = mean_shares(_expected_outcomes(fits, model))
+        tables.append(cells.assign(model=model, family=fits.name, observed=observed, predicted=predicted))
     return pd.concat(tables, ignore_index=True)[["model", "family", *axes, "observed", "predicted"]]
 
 
-def mean_ratings(family: FamilyFits, people: np.ndarray, levels: np.ndarray) -> pd.DataFrame:
-    """Each fit's mean rating, and the trials behind it, by difficulty and correctness."""
+def mean_ratings(fits: FamilyFits, people: np.ndarray, levels: np.ndarray) -> pd.DataFrame:
+    """Tabulate the mean rating that each fit predicts, for errors and correct trials at each level.
+
+    Args:
+        fits: One family's.
+        people: Their names, [person].
+        levels: Each one's labels of the levels of difficulty, [person, level].
+
+    Returns:
+        A row for each `participant`, `difficulty`, `correct` and `source` (the model). `confidence` is the mean rating,
+        counted from 1, and `weight` is the expected number of trials behind it.
+    """
+    ratings = np.arange(1, fits.counts.shape[-1] + 1)
     tables = []
-    for name in family.fits:
-        cells = by_outcome(expected_counts(family, name))[..., 0, :]
-        person, level, correct = np.nonzero(weight := cells.sum(axis=-1))
-        mean = (cells @ np.arange(1, cells.shape[-1] + 1))[person, level, correct] / weight[person, level, correct]
-        columns = {"participant": people[person], "difficulty": levels[person, level]}
-        columns |= {"correct": correct == 1, "confidence": mean, "weight": weight[person, level, correct]}
-        tables.append(pd.DataFrame(columns).assign(source=name))
+    for model in fits.fits:
+        expected = _expected_outcomes(fits, model)
+        n_trials = expected.sum(axis=-1)
+        rating_sums = expected @ ratings
+        occurring = np.nonzero(n_trials)
+        person, level, outcome = occurring
+        columns = {
+            "participant": people[person],
+            "difficulty": levels[person, level],
+            "correct": outcome == 1,
+            "confidence": rating_sums[occurring] / n_trials[occurring],
+            "weight": n_trials[occurring],
+            "source": model,
+        }
+        tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
+
+
+def rating_outcomes(fits: FamilyFits, level_names: list[str]) -> Outcomes:
+    """Count the ratings by level and outcome, and spread the same numbers of trials as each model would.
+
+    Args:
+        fits: One family's.
+        level_names: The name of each level of difficulty.
+    """
+    observed = _observed_outcomes(fits)
+    n_trials = observed.sum(axis=-1, keepdims=True)
+    expected = {}
+    for model in fits.fits:
+        cells = _expected_outcomes(fits, model)
+        expected[model] = n_trials * cells / cells.sum(axis=-1, keepdims=True).clip(1e-300)
+    return Outcomes([condition_name([name]) for name in level_names], observed, expected)
+
+
+def _observed_outcomes(fits: FamilyFits) -> np.ndarray:
+    """The fitted trials, [person, level, error or correct, rating]."""
+    return by_outcome(fits.counts)[..., 0, :]
+
+
+def _expected_outcomes(fits: FamilyFits, model: str) -> np.ndarray:
+    """The same, as the model would spread the trials that each stimulus had."""
+    n_shown = fits.counts.sum(axis=(3, 4), keepdims=True)
+    return by_outcome(fits.fits[model].probabilities * n_shown)[..., 0, :]

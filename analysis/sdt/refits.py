@@ -7,11 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..families.fits import FamilyFits, ModelFit, Outcomes, Refits, condition_name
+from ..families.fits import FamilyFits, ModelFit, Refits
 from .catalogue import properties_of
-from .channels import by_outcome
 from .fitting import fit_model
-from .predictions import expected_counts, level_labels
 
 SLIPS = (0.05, 0.12, 0.25, 0.45)  # shares of ratings that are drawn from the person's usual ones
 LAPSES = (0.02, 0.06, 0.15)  # shares of trials with a random choice and rating, beyond those of the usual fit
@@ -29,7 +27,15 @@ def padding_for(counts: np.ndarray, lapse: float) -> np.ndarray | float:
 
 
 def refit_ratings(family: FamilyFits, lapse: float) -> Refits:
-    """Give each person, under each model, the share of slips or of lapses that suits them best."""
+    """Give each person, under each model, the share of slips or of lapses that suits them best.
+
+    Args:
+        family: The usual fits.
+        lapse: The lapse probability that those had, or 0 if their counts were padded.
+
+    Returns:
+        Each model's best refit. Only its log-likelihoods and probabilities differ from the usual fit's.
+    """
     counts = family.counts + padding_for(family.counts, lapse)
     rising_slips = [(lapse, slip) for slip in SLIPS]
     rising_lapses = [(lapse + more, 0.0) for more in LAPSES]
@@ -63,26 +69,15 @@ def _try_in_turn(shares: list[tuple[float, float]], best: ModelFit, usual: Model
     """
     people = np.arange(len(counts))
     start = usual.vector
-    last = usual.log_likelihood
+    last_log_likelihood = usual.log_likelihood
     for lapse, slip in shares:
         fit = fit_model(usual.model, counts[people], lapse, start, slip)
         improved = fit.log_likelihood > best.log_likelihood[people]
         best.log_likelihood[people[improved]] = fit.log_likelihood[improved]
         best.probabilities[people[improved]] = fit.probabilities[improved]
-        rising = fit.log_likelihood > last
+        rising = fit.log_likelihood > last_log_likelihood
         if not rising.any():
             return
         people = people[rising]
         start = fit.vector[rising]
-        last = fit.log_likelihood[rising]
-
-
-def rating_outcomes(family: FamilyFits, levels: np.ndarray) -> Outcomes:
-    """The family's tables by level and outcome. `levels` holds each person's labels, [person, level]."""
-    observed = by_outcome(family.counts)[..., 0, :]
-    n_trials = observed.sum(axis=-1, keepdims=True)
-    expected = {}
-    for name in family.fits:
-        cells = by_outcome(expected_counts(family, name))[..., 0, :]
-        expected[name] = n_trials * cells / cells.sum(axis=-1, keepdims=True).clip(1e-300)
-    return Outcomes([condition_name([label]) for label in level_labels(levels)], observed, expected)
+        last_log_likelihood = fit.log_likelihood[rising]

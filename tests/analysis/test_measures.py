@@ -5,6 +5,7 @@ from scipy import stats
 from howsure.analysis import Settings
 from howsure.analysis.sdt import group_m_ratio, intervals, measures, predict, simulate, type1_roc, type2_roc
 from howsure.analysis.sdt.sensitivity import measure_table, sensitivity
+from howsure.trials import InputError
 
 
 def observer(d=1.5, c=0.0, origin=0.0, **extras):
@@ -104,3 +105,20 @@ def test_levels_of_difficulty_do_not_inflate_the_hierarchical_m_ratio():
     counts[:, 1, ..., :-1] = np.insert(counts[:, 1, ..., :-2], 0, 0, axis=-1)
     assert group_m_ratio(counts).m_ratio == pytest.approx(0.6, abs=0.05)
     assert group_m_ratio(counts.sum(axis=1)).m_ratio > 0.8
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: measures(np.ones((2, 2, 4))), r"not an array of shape \(2, 2, 4\)"),
+        (lambda: measures(-np.ones((1, 2, 2, 4))), "negative"),
+        (lambda: measures(np.ones((1, 2, 2, 4)), sd_ratio=0), "ratio of SDs"),
+        (lambda: intervals(np.zeros((2, 2, 4))), "with some trials"),
+        (lambda: intervals(np.ones((2, 2, 4)), n_resamples=0), "n_resamples is 0"),
+        (lambda: group_m_ratio(np.ones((5, 3, 3, 4))), "two choices"),
+        (lambda: group_m_ratio(np.ones((1, 2, 2, 4))), "two people"),
+    ],
+)
+def test_bad_arguments_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

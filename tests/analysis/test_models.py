@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from howsure.analysis.sdt import RATING_MODELS, default_models, identity, model_
 from howsure.analysis.sdt.channels import by_outcome
 from howsure.analysis.sdt.n_choice import RULES, n_choice_model
 from howsure.analysis.sdt.starts import starts
-from howsure.analysis.sdt.tails import correlated, lognormal
+from howsure.analysis.sdt.tails import correlated, lognormal, normal_shares
 from howsure.trials import InputError
 
 MODELS = {name: RATING_MODELS[name] for name in default_models(n_choices=2)}
@@ -178,6 +179,30 @@ def test_with_one_level_two_channels_are_gaussian_noise_and_have_no_weight():
     np.testing.assert_allclose(predict("TwoChannel", alone.parameters), alone.probabilities, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["WEV", "TwoChannel", "nchoice:BCH"])
+def test_a_row_of_the_fits_table_serves_as_the_parameters(name):
+    others = {"participant": "007", "model": name, "aic": 1234.5, "n_parameters": pd.NA, "note": ""}
+    of_other_models = dict.fromkeys(["d_4", "theta_plus.3", "theta.4", "b", "m", "expected_d"], np.nan)
+    table = pd.DataFrame([others | of_other_models | truth(name)])
+    for row in (table, table.iloc[0], table.to_dict("records")[0]):
+        np.testing.assert_array_equal(predict(name, row), predict(name, truth(name)))
+        np.testing.assert_array_equal(simulate(name, row, 50), simulate(name, truth(name), 50))
+
+
+def test_a_level_that_a_person_never_had_keeps_its_place_and_gets_no_trials():
+    without_second = truth("WEV") | {"d_2": np.nan}
+    probabilities = predict("WEV", without_second)
+    assert np.isnan(probabilities[1]).all()
+    np.testing.assert_allclose(probabilities[[0, 2]], predict("WEV", truth("WEV"))[[0, 2]])
+    assert simulate("WEV", without_second, 10).sum(axis=(1, 2, 3)).tolist() == [20, 0, 20]
+
+
+def test_normal_shares_keep_their_digits_in_both_tails():
+    far = norm.sf(9) - norm.sf(10)
+    expected = [norm.sf(10), far, 1, far, norm.sf(10)]
+    np.testing.assert_allclose(normal_shares([-10, -9, 9, 10]), expected, rtol=1e-9)
+
+
 def test_simulation_is_seeded_and_loses_no_trial():
     counts = simulate("WEV", truth("WEV") | {"sigma": 30}, [[10], [200], [3000]], seed=1)
     assert counts.sum(axis=(2, 3)).tolist() == [[10, 10], [200, 200], [3000, 3000]]
@@ -192,6 +217,26 @@ def test_simulation_is_seeded_and_loses_no_trial():
         (lambda: fit_model("SDT", -np.ones((1, 2, 2, 4))), "negative"),
         (lambda: fit_model("SDT", np.zeros((1, 2, 2, 4))), "no trials"),
         (lambda: fit_model("SDT", np.ones((1, 3, 3, 4))), "for two choices"),
+        (lambda: fit_model("SDT", np.full((1, 2, 2, 4), np.nan)), "missing"),
+        (lambda: fit_model("SDT", np.ones((1, 2, 3, 4))), "as many responses as stimuli"),
+        (lambda: fit_model("SDT", [[1, 2], [3]]), "not an array of numbers"),
+        (lambda: fit_model("SDT", np.ones((1, 2, 2, 4)), lapse=1.5), "lapse is 1.5"),
+        (lambda: fit_model("SDT", np.ones((1, 2, 2, 4)), lapse=np.nan), "lapse is nan"),
+        (lambda: fit_model("SDT", np.ones((1, 2, 2, 4)), slip=-0.1), "slip is -0.1"),
+        (lambda: fit_model("SDT", np.ones((1, 2, 2, 4)), start=np.ones(3)), r"`start`.*shape \(8,\)"),
+        (lambda: predict("SDT", truth("SDT"), lapse=-1), "lapse is -1"),
+        (lambda: predict("nchoice:PE", truth("nchoice"), n_choices=1), "n_choices is 1"),
+        (lambda: predict("SDT", [1, 2]), "by name"),
+        (lambda: predict("SDT", truth("SDT") | {"c": [0, 1]}), "c is not one number"),
+        (lambda: predict("SDT", truth("SDT") | {"d_1": -1}), "each d in the range"),
+        (lambda: predict("SDT", truth("SDT") | {"d_5": 1}), "needs the parameter 'd_4'"),
+        (lambda: predict("SDT", truth("SDT") | {"theta_minus.3": -2}), "needs the parameter 'theta_plus.3'"),
+        (lambda: predict("GN", truth("WEV") | {"model": "WEV"}), "a fit of WEV, and not of GN"),
+        (lambda: predict("SDT", {"d_1": np.nan, "note": "no errors were made"}), "because no errors were made"),
+        (lambda: predict("SDT", pd.DataFrame([truth("SDT"), truth("SDT")])), "Give one row"),
+        (lambda: predict("TwoChannel", truth("TwoChannel") | {"weight": np.nan}), "needs the parameter 'weight'"),
+        (lambda: simulate("SDT", truth("SDT"), 2.5), "whole numbers"),
+        (lambda: simulate("SDT", truth("SDT"), [10, 20, 30]), r"ends in the shape \(3, 2\)"),
         (lambda: predict("GN", truth("SDT")), "needs the parameter 'sigma'"),
         (lambda: predict("SDT", truth("SDT") | {"theta_plus.2": 0.5}), "criteria in order"),
         (lambda: predict("WEV", truth("WEV") | {"w": 1.5}), "range"),
