@@ -13,7 +13,6 @@ import pandas as pd
 from ..core.advice import Doubt, Remedy, option
 from ..core.errors import InputError
 from ..core.labels import code, key, relabel
-from ..core.settings import refuse_unknown
 from .extra_columns import with_extra_columns
 from .facts import TaskFacts
 from .protocol import built_in_facts, protocol_labels, shows_mnist
@@ -32,7 +31,7 @@ TRIAL_COLUMNS = (
     *(name for name in Trial.model_fields if name not in ("kind", "record", "estimate", "own_level")),
     *("level", "duration", "correct"),
 )
-READING_OPTIONS = (*vars(Reading()), "reading")  # the keywords of `read_dataset`
+READING_OPTIONS = (*Reading.model_fields, "reading")  # the keywords of `read_dataset`
 
 Data = pd.DataFrame | Path | str | Iterable[Path | str]
 
@@ -176,7 +175,6 @@ def read_dataset(
     Raises:
         InputError: If the data cannot be read, or may be read in more than one way. The message has the remedy.
     """
-    refuse_unknown(options, READING_OPTIONS)
     reading = reading_of(reading, columns=columns, task=task, **options)
     if isinstance(paths, pd.DataFrame):
         where = f"the {FRAME}"
@@ -206,7 +204,7 @@ def read_dataset(
         task=filled[0].task,
         scales=filled[0].scales,
         whole=filled[0].whole.reset_index(drop=True) if len(filled) == 1 else pd.DataFrame(),
-        reading=vars(reading) | parts[-1].reading,  # the last part is the tables, if there are any
+        reading=reading.model_dump() | parts[-1].reading,  # the last part is the tables, if there are any
         extra=pd.concat([part.extra.reindex(part.trials.index) for part in filled], ignore_index=True),
         session_facts=filled[0].session_facts,
     )

@@ -1,7 +1,6 @@
 """Giving a recording its trials: from a table or a journal, or else from what the recording itself holds."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +43,7 @@ def read_table(path: Path, reading: Reading) -> tuple[Events, dict[str, str]]:
         source = read_sessions([path])[0]
         return session_events(source.session), source.files[0]
     content = path.read_bytes()
-    return read_events(path, content, replace(reading, task=None)), describe_file(path, content)
+    return read_events(path, content, reading.changed(task=None)), describe_file(path, content)
 
 
 def own_rows(events: Events, name: str | None, path: Path, table: Path, alone: bool) -> tuple[Events, str | None]:

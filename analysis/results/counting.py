@@ -51,8 +51,9 @@ def counts(
     Raises:
         InputError: If the data cannot be read, or are not of a task with two choices.
     """
-    settings = Settings(by=by or (), paired=paired, pool=pool)
-    dataset = identify_people(read_dataset(data, columns, by=settings.by, **options), settings)
+    dataset = read_dataset(data, columns, by=by, **options)
+    settings = Settings(by=dataset.reading["by"], paired=paired, pool=pool)
+    dataset = identify_people(dataset, settings)
     factors, _ = factors_of(dataset, settings)
     n_ratings = _common_n_ratings(list(dataset.scales.values()))
 

@@ -71,9 +71,9 @@ def fit(
     refuse_unknown(options, [*Settings.model_fields, *READING_OPTIONS, *_OWN_KEYWORDS])
     given_settings = {name: value for name, value in options.items() if name in Settings.model_fields}
     given_reading = {name: value for name, value in options.items() if name not in given_settings}
-    settings = Settings(models=models, by=by or (), **given_settings)
+    reading = saved_reading.reading_of(columns=columns, by=by, **given_reading)
+    settings = Settings(models=models, by=reading.by, **given_settings)
     check_model_names(settings)
-    reading = saved_reading.reading_of(columns=columns, by=settings.by, **given_reading)
 
     dataset = read_dataset(data, reading=reading)
     if save_reading is not None:

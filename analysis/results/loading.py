@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.labels import column_names, listed
+from ..families import FAMILIES
 from ..pipeline.levels import ALWAYS_PRESENT
 from ..pipeline.provenance import RESULT_VERSION
 from ..report.output import FORMAT
@@ -127,6 +128,9 @@ def _added_since_version_3(
         "check its models. Fit the data again for a verdict."
     )
     comparison = tables.get("comparison", pd.DataFrame(columns=["family", *factors]))
+    # The headline leaves the families of strategies to the one overall answer, so they need that question too.
+    of_strategies = comparison["family"].isin([name for name, family in FAMILIES.items() if family.estimator])
+    comparison = pd.concat([comparison[of_strategies].assign(family="strategy"), comparison], ignore_index=True)
     verdicts = verdict_table(Verdict(question=family, reason=reason) for family in comparison["family"])
     for factor in factors:
         verdicts[f"by_{factor}"] = comparison.get(f"by_{factor}", comparison.get(factor))

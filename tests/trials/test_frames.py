@@ -119,3 +119,17 @@ def test_what_is_no_table_of_trials_is_refused(frame):
             read_trials(given)
     with pytest.raises(InputError, match=r"no setting 'rt_units'\. Did you mean rt_unit\?"):
         read_trials(frame, rt_units="ms")
+
+
+def test_options_may_be_numbers_and_arrays(frame):
+    numbered = frame[["participant", "stimulus", "response", "confidence"]].set_axis(range(4), axis=1)
+    columns = {"participant": 0, "stimulus": 1, "response": 2, "confidence": np.int64(3)}
+    trials = read_trials(numbered, columns, ratings=np.arange(1, 5), select={0: frame["participant"].unique()[:2]})
+    assert trials["confidence"].tolist() == frame["confidence"].head(400).tolist()
+    assert_frame_equal(read_trials(frame, ratings="1..4", by=pd.Index(["difficulty"])), read_trials(frame))
+
+
+@pytest.mark.parametrize("options", [{"columns": "confidence"}, {"bins": "many"}, {"select": ["a"]}, {"by": [[1]]}])
+def test_an_option_of_the_wrong_kind_is_refused_by_name(options, frame):
+    with pytest.raises(InputError, match=f"^{next(iter(options))} cannot be "):
+        read_trials(frame, **options)

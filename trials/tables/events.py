@@ -1,6 +1,5 @@
 """The table of trials that goes with a recording. Every row keeps its place, and it may lack choices or ratings."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +42,7 @@ def read_events(path: Path, content: bytes, reading: Reading) -> Events:
     """Read the file at `path` from its bytes. Rows that are no finished trials stay, as they may have markers."""
     cells = stack([load(path, content, reading, rated=False)])
     shown = cells.codes("stimulus").fillna("") if "stimulus" in cells.text else pd.Series("", cells.text.index)
-    reading = replace(reading, choices=reading.choices or _categories_among_other_events(shown))
+    reading = reading.changed(choices=reading.choices or _categories_among_other_events(shown))
     if "confidence" in cells.text and {"response", "correct"} & set(cells.text):
         table = read_tables({path: content}, reading)
         trials = table.trials

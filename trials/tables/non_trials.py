@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
-from ...core.labels import EMPTY, code, in_order, key, listed, relabel, truth
+from ...core.labels import EMPTY, code, in_order, key, listed, number, relabel, truth
 from ..protocol import BUILT_IN_TASKS
 from .cells import Cells, find_column
 from .judge.practice import practice_rows
@@ -18,7 +19,9 @@ def unwanted_rows(cells: Cells, reading: Reading, task: str | None) -> Iterator[
     """Each reason to drop rows, whatever was answered in them, with those rows."""
     text = cells.text
     main = [role for role in ("stimulus", "response", "correct", "confidence") if role in text]
-    yield "that repeat the header", text[main[-1]] == cells.names[main[-1]]
+    name = cells.names[main[-1]]
+    if np.isnan(number(name)):  # a column named 3, as a DataFrame's may be, also holds ratings of 3
+        yield "that repeat the header", text[main[-1]] == name
     yield "of practice", practice_rows(cells, reading)
     yield "that are not trials", text[main].isna().all(axis=1)
     if "phase" in text:

@@ -1,13 +1,19 @@
 """What a user can say about how a table is read, and the scale that comes of it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass
+from numbers import Number
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pandas.api.types import is_list_like
+from pydantic import BeforeValidator, Field, model_validator
 
 from ...core.advice import option
 from ...core.errors import InputError
 from ...core.labels import code, column_names, key
 from ...core.limits import MAX_CHOICES, MAX_POINTS
+from ...core.settings import ValidatedSettings
 from .columns import NONE, ROLES
 
 RT_UNITS = {"s": 1, "ms": 1000}
@@ -21,8 +27,33 @@ UNTIMED_ERRORS = "untimed-errors"
 ODDITIES = (BELOW_CHANCE, SURER_OF_ERRORS, UNRATED_ERRORS, UNTIMED_ERRORS)
 
 
-@dataclass(frozen=True)
-class Reading:
+def _as_label(given: Any) -> Any:
+    """A table's cells and names are text, so the number 1 stands for the label "1"."""
+    return str(given) if isinstance(given, Number | np.bool_) else given
+
+
+def _as_labels(given: Any) -> Any:
+    """A string lists labels as on the command line, and is never a list of letters."""
+    return [label.strip() for label in given.split(",")] if isinstance(given, str) else given
+
+
+def _as_one_or_more_labels(given: Any) -> Any:
+    return [_as_label(label) for label in given] if is_list_like(given) else _as_label(given)
+
+
+def _as_column_names(given: Any) -> Any:
+    names = _as_one_or_more_labels(given)
+    is_text = isinstance(names, str) or (isinstance(names, list) and all(isinstance(name, str) for name in names))
+    return column_names(names) if is_text else names
+
+
+Label = Annotated[str, BeforeValidator(_as_label)]
+Labels = Annotated[list[Label], BeforeValidator(_as_labels)]
+OneOrMoreLabels = Annotated[str | list[str], BeforeValidator(_as_one_or_more_labels)]
+ColumnNames = Annotated[tuple[str, ...], BeforeValidator(_as_column_names)]
+
+
+class Reading(ValidatedSettings):
     """The options for reading a table. docs/files.md explains each, with examples.
 
     Attributes:
@@ -44,30 +75,25 @@ class Reading:
         accept: Any of `ODDITIES` that are true of these data, and are no fault of the file.
     """
 
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: dict[str, Label] = Field(default_factory=dict)
     task: str | None = None
-    select: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-    by: Sequence[str] = ()
-    choices: Sequence[str] | None = None
-    ratings: Sequence[str] | None = None
+    select: dict[Label, OneOrMoreLabels] = Field(default_factory=dict)
+    by: ColumnNames = ()
+    choices: Labels | None = None
+    ratings: Labels | None = None
     bins: int | None = None
-    recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    recode: dict[str, dict[Label, Label]] = Field(default_factory=dict)
     rt_unit: str | None = None
-    sheet: str | None = None
+    sheet: Label | None = None
     rows: str | None = None
-    drop: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    drop: dict[Label, OneOrMoreLabels] = Field(default_factory=dict)
     midpoint: float | None = None
     alternatives: int | None = None
     repeats: str | None = None
-    accept: Sequence[str] = ()
+    accept: ColumnNames = ()
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "by", column_names(self.by))
-        object.__setattr__(self, "accept", column_names(self.accept))
-        for name in ("choices", "ratings"):
-            given = getattr(self, name)
-            if isinstance(given, str):  # as on the command line, and never a list of letters
-                object.__setattr__(self, name, [label.strip() for label in given.split(",")])
+    @model_validator(mode="after")
+    def _check(self) -> Self:
         unknown = {*self.columns, *self.recode} - set(ROLES)
         if unknown:
             raise InputError(f"There is no role {min(unknown)!r} for a column. The roles are: {', '.join(ROLES)}.")
@@ -82,6 +108,7 @@ class Reading:
         for oddity in self.accept:
             if oddity not in ODDITIES:
                 raise InputError(f"There is no {oddity!r} to accept. Choose from: {', '.join(ODDITIES)}.")
+        return self
 
     def does_without(self, role: str) -> bool:
         """Whether the user has said that no column has this role."""
@@ -92,22 +119,27 @@ class Reading:
 
         An option that is None or empty counts as not given.
         """
+        added = type(self)(**{name: value for name, value in options.items() if _is_given(value)})
         changes = {}
-        for name, given in options.items():
-            present = getattr(self, name, None)
-            if given in (None, "", (), [], {}):
-                continue
+        for name in added.model_fields_set:
+            present = getattr(self, name)
+            given = getattr(added, name)
             if name == "recode":
-                changes[name] = _merged_recodings(self.recode, given)
+                changes[name] = _merged_recodings(present, given)
             elif name == "accept":
-                changes[name] = (*self.accept, *column_names(given))
+                changes[name] = (*present, *given)
             elif name == "drop":
-                changes[name] = _merged_lists(self.drop, given)
+                changes[name] = _merged_lists(present, given)
             elif isinstance(present, Mapping):
                 changes[name] = {**present, **given}
             else:
                 changes[name] = given
-        return replace(self, **changes)
+        return self.changed(**changes)
+
+
+def _is_given(value: Any) -> bool:
+    is_empty = isinstance(value, Sized) and len(value) == 0
+    return value is not None and not is_empty
 
 
 def values_of(given: Any) -> list[str]:

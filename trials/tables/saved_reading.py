@@ -72,7 +72,7 @@ def save_reading(reading: Reading, path: Path) -> None:
             load_reading(path)
         except InputError:
             raise InputError(f"{path} exists, and holds no reading options. Choose another name.") from None
-    given = {name: value for name, value in vars(reading).items() if name in _Saved.model_fields}
+    given = reading.model_dump(include=set(_Saved.model_fields))
     saved = _Saved.model_validate(given).model_dump(exclude_none=True)
     filled = {name: value for name, value in saved.items() if value not in ([], {})}
     write_file(path, _HEADING + tomli_w.dumps(filled))
