@@ -12,11 +12,13 @@ from howsure.analysis.inputs.exclusions import load_rules
 from howsure.analysis.neural import report as decoding_report
 from howsure.analysis.neural import result as decoding
 from howsure.analysis.pipeline.provenance import RESULT_VERSION
-from howsure.analysis.planning import PlanSettings, faces
+from howsure.analysis.planning import PlanSettings
 from howsure.analysis.planning import result as planning
-from howsure.analysis.planning.settings import Pilot
+from howsure.analysis.planning.pilot import Pilot
+from howsure.analysis.planning.two_choice import TwoChoicePopulation
 from howsure.analysis.report import output
 from howsure.trials import load_protocol, load_rig, read_journal
+from howsure.trials.protocol import parse_protocol
 from howsure.trials.records import JOURNAL_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -55,8 +57,11 @@ def test_the_current_results_have_a_fixture_and_all_are_known_as_ours(name, vers
 
 def test_a_stored_result_serves_as_a_pilot_and_its_columns_are_still_written(two_choice_trials, tmp_path):
     stored = FIXTURES / "result_v3"
-    population = faces.FacePopulation.of(load_protocol("faces"), ("SDT", "RCE"), Pilot.open(stored), PlanSettings())
-    assert list(population.kinds[0][0]["d_1"]) == list(pd.read_csv(stored / "fits.csv").query("model == 'SDT'")["d_1"])
+    three_ratings = {"keys": {"answer": list("123456")}, "text": {"ratings": ["low", "middle", "high"]}}
+    protocol = parse_protocol({"version": 2, "task": "faces"} | three_ratings, "The pilot's protocol")
+    population = TwoChoicePopulation.of(protocol, ("SDT", "RCE"), Pilot.open(stored), PlanSettings())
+    fitted = pd.read_csv(stored / "fits.csv").query("model == 'SDT'")
+    assert list(population.kinds[0].parameters["d_1"]) == pytest.approx(list(fitted["d_1"]), abs=1e-12)
     two_choice_trials().to_csv(tmp_path / "trials.csv")
     result = analyse(read_dataset([tmp_path / "trials.csv"]), Settings(("SDT", "RCE", "ITGcm")))
     for path in stored.glob("*.csv"):

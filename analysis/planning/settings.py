@@ -1,80 +1,90 @@
-"""What a user can choose about a plan, and what a pilot adds."""
+"""What a user can choose about a plan."""
 
-import json
-from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
-import pandas as pd
+from pydantic import BeforeValidator, Field, field_validator
 
+from ...core.advice import option
 from ...core.errors import InputError
-from ...trials.sources import describe_file
+from ...core.settings import Names, ValidatedSettings
 from ..inputs.counts import MIN_TRIALS
 from ..stats.comparison import MIN_PEOPLE
 
-MAX_TRIALS, MAX_SIZE, MAX_PEOPLE, MAX_VALUES = 20_000, 1000, 10_000, 12
+MAX_TRIALS = 20_000  # of one participant
+MAX_PARTICIPANTS = 1000
+MAX_VALUES = 12  # numbers of trials, or of participants, in one plan
+M_RATIO_SETTINGS = ("difference", "between", "m_ratio", "m_ratio_sd")
 
 
-@dataclass(frozen=True)
-class PlanSettings:
-    trials: tuple[int, ...] = ()  # of each participant; by default a quarter, half, once and twice the protocol's
-    participants: tuple[int, ...] = (10, 20, 40, 80)
-    people: int = 200  # simulated under each model, at each number of trials
-    power: float = 0.8
-    models: tuple[str, ...] | None = None  # by default the seven strategies, or the ten rating models
-    winner: str | None = None  # the model that the recommendation is for; by default Top2Diff, or the M-ratio test
-    difference: float = 0.2  # in M-ratio, between two conditions or groups
-    between: bool = False  # different people in each
-    m_ratio: float = 0.8  # of the first, without a pilot
-    m_ratio_sd: float = 0.25  # between people, of its log
-    pilot: Path | None = None  # a folder that `howsure fit` wrote
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        checks = {
-            f"Give up to {MAX_VALUES} numbers of trials, from {MIN_TRIALS} to {MAX_TRIALS:,}.": len(self.trials)
-            <= MAX_VALUES
-            and all(MIN_TRIALS <= n <= MAX_TRIALS for n in self.trials),
-            f"Give up to {MAX_VALUES} numbers of participants, from {MIN_PEOPLE} to {MAX_SIZE:,}.": 0
-            < len(self.participants)
-            <= MAX_VALUES
-            and all(MIN_PEOPLE <= n <= MAX_SIZE for n in self.participants),
-            f"Give 20 to {MAX_PEOPLE:,} simulated people.": 20 <= self.people <= MAX_PEOPLE,
-            "Give a power from 0.5 to 0.99.": 0.5 <= self.power <= 0.99,
-            "Give an M-ratio from 0.1 to 2, a difference of up to 1, and an SD of up to 0.5.": 0.1 <= self.m_ratio <= 2
-            and abs(self.difference) <= 1
-            and 0 <= self.m_ratio_sd <= 0.5,
-        }
-        for remedy, sound in checks.items():
-            if not sound:
-                raise InputError(remedy)
+def _as_numbers(given: Any) -> Any:
+    """One number, or a string of them with commas, stands for a list."""
+    if isinstance(given, str):
+        return given.split(",") if given else ()
+    return (given,) if isinstance(given, Integral) else given
 
 
-@dataclass(frozen=True)
-class Pilot:
-    folder: Path
-    provenance: dict[str, Any]
+Numbers = Annotated[tuple[int, ...], BeforeValidator(_as_numbers)]
 
+
+class PlanSettings(ValidatedSettings):
+    """The choices behind a plan. Each is an option of `howsure plan` too.
+
+    Args:
+        trials: The numbers of trials to try, for each participant. By default they are a quarter, half, once and twice
+            the protocol's.
+        participants: The sample sizes to try.
+        people: How many are simulated under each model, at each number of trials.
+        power: What the recommended design must reach.
+        models: Those to compare. By default they are all the strategies, or all the rating models.
+        winner: The true model that the recommendation is for. By default it is for the first strategy, or with two
+            choices for the test of the M-ratio.
+        difference: In M-ratio, between two conditions or groups.
+        between: Whether the two conditions have different people.
+        m_ratio: The first condition's median, without a pilot.
+        m_ratio_sd: The SD of its log between people, without a pilot.
+        pilot: The folder of a fit's result, from which the people are drawn.
+        seed: Of the simulated people.
+
+    Raises:
+        InputError: If a keyword is unknown, or a value cannot be used.
+    """
+
+    trials: Numbers = ()
+    participants: Numbers = (10, 20, 40, 80)
+    people: int = Field(default=200, ge=20, le=10_000)
+    power: float = Field(default=0.8, ge=0.5, le=0.99)
+    models: Names | None = None
+    winner: str | None = None
+    difference: float = Field(default=0.2, ge=-1, le=1)
+    between: bool = False
+    m_ratio: float = Field(default=0.8, ge=0.1, le=2)
+    m_ratio_sd: float = Field(default=0.25, ge=0, le=0.5)
+    pilot: Path | None = None
+    seed: int = Field(default=0, ge=0)
+
+    if TYPE_CHECKING:  # a string or a list may be given for a field that is a tuple
+
+        def __init__(self, **given: Any) -> None: ...
+
+    @field_validator("trials")
     @classmethod
-    def open(cls, folder: Path) -> Self:
-        try:
-            provenance = json.loads((folder / "result.json").read_bytes())
-            if provenance["format"] == "howsure-result" and not provenance["settings"].get("by"):
-                return cls(folder, provenance)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            pass
-        raise InputError(f"{folder} is not the result of a pilot. Make one with `howsure fit`, without --by.")
+    def _trials_can_be_fitted(cls, numbers: tuple[int, ...]) -> tuple[int, ...]:
+        if numbers:
+            _check_numbers("trials", numbers, MIN_TRIALS, MAX_TRIALS)
+        return numbers
 
-    @property
-    def inputs(self) -> list[dict[str, str]]:
-        return [describe_file(self.folder / name) for name in ("result.json", "fits.csv")]
+    @field_validator("participants")
+    @classmethod
+    def _samples_can_be_judged(cls, numbers: tuple[int, ...]) -> tuple[int, ...]:
+        _check_numbers("participants", numbers, MIN_PEOPLE, MAX_PARTICIPANTS)
+        return numbers
 
-    def table(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / f"{name}.csv", dtype={"participant": str})
 
-    def fits(self, model: str) -> pd.DataFrame:
-        """Each fitted person's parameters."""
-        fits = self.table("fits")
-        if (rows := fits[(fits["model"] == model) & fits["aic"].notna()]).empty:
-            raise InputError(f"{self.folder} has no fit of {model}. Fit the pilot with it, or plan for other --models.")
-        return rows
+def _check_numbers(name: str, numbers: tuple[int, ...], lowest: int, highest: int) -> None:
+    if not 1 <= len(numbers) <= MAX_VALUES or min(numbers) < lowest or max(numbers) > highest:
+        raise InputError(
+            f"{option(name)} cannot be {list(numbers)}. "
+            f"Give up to {MAX_VALUES} numbers of {name}, from {lowest} to {highest:,}."
+        )

@@ -4,8 +4,10 @@ import sys
 from contextlib import ExitStack
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
+from statsmodels.stats.power import TTestIndPower
 from threadpoolctl import threadpool_limits
 
 from howsure.analysis import Settings, analyse, read_dataset, write_result
@@ -25,9 +27,13 @@ from howsure.model.parallel import workers
 from howsure.model.training import train_ensemble
 from howsure.stimuli import Labelled, task_digits, task_pool
 from howsure.trials import InputError, load_protocol
+from howsure.trials.protocol import parse_protocol
 
 FACES = load_protocol("faces")
-SMALL = PlanSettings((200,), (10, 20), 50, models=("SDT", "RCE", "logN", "CAS"))
+FOUR_RATINGS = parse_protocol(
+    {"version": 2, "task": "faces", "keys": {"answer": list("12345678")}, "text": {"ratings": list("abcd")}}, "It"
+)
+SMALL = PlanSettings(trials=200, participants=(10, 20), people=50, models=("SDT", "RCE", "logN", "CAS"))
 
 
 def tables_in(folder):
@@ -87,7 +93,8 @@ def test_any_workers_give_the_same_numbers_even_if_one_is_killed(
 
 @pytest.mark.parametrize("command", ["plan", "fit", "decode"])
 def test_no_number_depends_on_the_threads_that_blas_has(command, simulated_journal, tmp_path):
-    digits, settings = load_protocol("digits"), PlanSettings((60,), (10,), 20, models=("BCH", "Entropy"))
+    digits = load_protocol("digits")
+    settings = PlanSettings(trials=60, participants=10, people=20, models=("BCH", "Entropy"))
     paths = write_patients(tmp_path, "balance", 1, 40, 40, 500, seed=0) if command == "decode" else []
     work = {
         "plan": lambda: plan_study(digits, plan_digits(digits, 0), settings).tables["recovery"],
@@ -128,7 +135,9 @@ def test_a_drawn_study_gets_the_verdict_of_the_real_comparison():
 
 def test_the_m_ratios_power_is_that_of_other_simulations_and_5_percent_with_no_difference():
     def planned(difference):
-        settings = PlanSettings((400,), (10,), 50, models=("SDT", "RCE"), difference=difference, m_ratio_sd=0)
+        settings = PlanSettings(
+            trials=400, participants=10, people=50, models="SDT,RCE", difference=difference, m_ratio_sd=0
+        )
         with workers(1):
             plan = plan_study(FACES, settings=settings)
         return plan.tables["power"]["power"][0], plan.provenance["population"]["typical"]
@@ -149,7 +158,7 @@ def test_a_pilots_people_are_simulated_and_one_model_is_named_as_such(two_choice
     pilot = analyse(read_dataset([tmp_path / "pilot.csv"]), Settings((*SMALL.models, "ITGcm"), folds=0))
     write_result(pilot, tmp_path / "pilot")
     with workers(1):
-        plan = plan_study(FACES, settings=PlanSettings(**vars(SMALL) | {"pilot": tmp_path / "pilot"}))
+        plan = plan_study(FOUR_RATINGS, settings=SMALL.changed(pilot=tmp_path / "pilot"))
     assert "logN and CAS are one model" in write_plan(plan, tmp_path / "plan").read_text("utf-8")
     recovered = plan.tables["recovery"].set_index(["model", "parameter"])
     assert recovered.loc[("SDT", "d_2"), "true"] == pytest.approx(
@@ -157,12 +166,52 @@ def test_a_pilots_people_are_simulated_and_one_model_is_named_as_such(two_choice
     )
     assert np.allclose(plan.tables["confusion"].groupby(["n_participants", "true_model"])["share"].sum(), 1)
     with pytest.raises(InputError, match="has no fit of WEV"):
-        plan_study(FACES, settings=PlanSettings(pilot=tmp_path / "pilot", models=("SDT", "WEV")))
+        plan_study(FOUR_RATINGS, settings=PlanSettings(pilot=tmp_path / "pilot", models=("SDT", "WEV")))
+    assert ("SDT", "theta_plus.3") in recovered.index
+    with pytest.raises(InputError, match="The pilot has 4 ratings and the protocol has 2"):
+        plan_study(FACES, settings=SMALL.changed(pilot=tmp_path / "pilot"))
+
+
+def test_between_groups_the_spread_of_peoples_m_ratios_costs_power(howsure, tmp_path):
+    options = "--trials", 2000, "--participants", 20, "--people", 20, "--models", "SDT,RCE", "--m-ratio-sd", 0.3
+    output = howsure("plan", "faces", *options, "--between", "--jobs", 1, "--out", tmp_path)
+    assert "20 participants with 2,000 trials in each group" in output
+    assert "Welch" in (tmp_path / "report.html").read_text("utf-8")
+    between = pd.read_csv(tmp_path / "power.csv").set_index("question").loc["M-ratio", "power"]
+
+    # The t test's power by formula, from the lognormal spread of people and the error of each one's estimate.
+    people_variance = 0.8**2 * np.exp(0.3**2) * np.expm1(0.3**2)
+    error = pd.read_csv(tmp_path / "recovery.csv").set_index("parameter").loc["m_ratio", "rmse"]
+    effect_size = 0.2 / np.sqrt(people_variance + error**2)
+    assert between == pytest.approx(TTestIndPower().power(effect_size, nobs1=20, alpha=0.05), abs=0.09)
+
+    settings = PlanSettings(trials=2000, participants=20, people=20, models="SDT,RCE", m_ratio_sd=0.3)
+    with workers(1):
+        within = plan_study(FACES, settings=settings).tables["power"]["power"][0]
+    assert within > 0.95 > 0.7 > between
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"trials": "100,5"}, "numbers of trials, from 50 to 20,000"),
+        ({"trials": "many"}, "--trials cannot be 'many'"),
+        ({"participants": ()}, "numbers of participants, from 10 to 1,000"),
+        ({"power": 80}, "at least 0.5 and at most 0.99"),
+        ({"diference": 0.1}, "Did you mean --difference"),
+        ({"between": True}, "The M-ratio is for two choices, and this task has 8. Leave out --between"),
+    ],
+)
+def test_a_setting_that_cannot_be_used_is_named(given, message):
+    with pytest.raises(InputError, match=message):
+        plan_study(load_protocol("digits"), settings=PlanSettings(**given))
 
 
 def test_digits_need_more_trials_for_closer_strategies_and_criteria_are_recovered():
     protocol = load_protocol("digits")
-    settings = PlanSettings((60, 960), (10,), 20, models=("Top2Diff", "Softmax", "BCH", "ProbAvgRes"))
+    settings = PlanSettings(
+        trials=(60, 960), participants=10, people=20, models=("Top2Diff", "Softmax", "BCH", "ProbAvgRes")
+    )
     with workers(1):
         plan = plan_study(protocol, plan_digits(protocol, 0), settings)
     assert "is 10 participants with 960 trials each" in plan.recommendation

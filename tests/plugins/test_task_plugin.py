@@ -12,8 +12,10 @@ import pytest
 from howsure.analysis import Settings, read_dataset
 from howsure.analysis.live.board import Board
 from howsure.analysis.live.monitor import Monitor
+from howsure.analysis.planning import PlanSettings, plan_study
 from howsure.core.plugins import _run as run_plugin
 from howsure.experiment import TASKS, Booking, DigitTask, new_plan, open_plan, register_task
+from howsure.model.parallel import workers
 from howsure.trials import PROTOCOLS, InputError, Journal, load_protocol, read_journal
 from howsure.trials.exporters import export_sessions
 from howsure.trials.protocol import parse_protocol, protocol_template
@@ -27,7 +29,7 @@ def load(tmp_path):
     """Loads the example in this process, after replacing a piece of its text."""
 
     def load(old="", new=""):
-        path = tmp_path / "edited_task.py"
+        path = tmp_path / f"task_{len(list(tmp_path.glob('*.py')))}.py"
         path.write_text(EXAMPLE.read_text("utf-8").replace(old, new), "utf-8")
         run_plugin(path)
 
@@ -118,6 +120,16 @@ def test_the_examples_stripes_lean_the_way_that_their_label_says(load, tmp_path)
         central_stripe = plan.task.pixels(trial)[:, 124:148]
         top, bottom = central_stripe[[88, 168]].argmax(axis=1)
         assert np.sign(top - bottom) == direction
+
+
+def test_a_study_of_it_can_be_planned_at_the_accuracies_aimed_for(load):
+    load()
+    settings = PlanSettings(trials=100, participants=10, people=20, models="SDT,RCE")
+    with workers(1):
+        plan = plan_study(load_protocol("gratings"), settings=settings)
+    assert {"d_2", "theta_plus.3"} <= set(plan.tables["recovery"]["parameter"])
+    with pytest.raises(InputError, match="fixed levels of tilt"):
+        plan_study(read_journal(STORED).header.settings, settings=settings)
 
 
 @pytest.mark.parametrize("name", ["faces", "rig", "my-task"])
