@@ -71,7 +71,7 @@ STRATEGIES: Registry[Strategy] = Registry("strategy")
 
 
 def strategy(*names: str, needs: str | Collection[str] | None = None) -> Callable[[Rule], Rule]:
-    """Register a confidence strategy. It joins every family of models that can supply what it needs.
+    """Register a confidence strategy. It joins only the families of models that can supply what it needs.
 
     Args:
         names: What it is called. Names that share a rule are one model, and are shown as tied.

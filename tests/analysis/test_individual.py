@@ -118,13 +118,15 @@ def test_the_ranking_is_repeated_under_other_settings(dataset, monkeypatch):
     assert table.groupby("variant")["mean_aic"].min().nunique() == 8
 
 
-def test_the_manuals_own_strategy_runs(human_file, tmp_path, monkeypatch):
+def test_the_manuals_own_strategy_runs_and_joins_later_default_fits(human_file, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "individual.md").read_text("utf-8")
     pd.read_csv(human_file).query("subject == 1").to_csv(tmp_path / "behavioral_data.csv", index=False)
     monkeypatch.chdir(tmp_path)
     names = {}
     with STRATEGIES.restored():
         exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+        later = analyse(read_dataset(["behavioral_data.csv"]))
+    assert [model for model in later.comparison["model"] if "BiasAware" in model] == ["individual:BiasAware"]
     assert names["result"].comparison["mean_aic"].nunique() == 2
 
 
