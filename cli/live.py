@@ -23,8 +23,8 @@ from .options import (
     Thresholds,
     Window,
     parse_bands,
-    parse_list,
     parse_models,
+    parse_names,
     parse_thresholds,
     parse_window,
 )
@@ -105,9 +105,9 @@ def live(
             bands=parse_bands(band),
             window=parse_window(window),
             reference=reference,
-            bad=parse_list(bad) or (),
-            keep=parse_list(keep) or (),
-            events=parse_list(events) or (),
+            bad=parse_names(bad),
+            keep=parse_names(keep),
+            events=parse_names(events),
             markers=markers,
         )
     run_live(live_settings, settings, decoding, _Terminal(log_every))

@@ -94,16 +94,22 @@ def parse_thresholds(text: str | None) -> dict[str, float] | None:
     return {"speed": speed, "accuracy": accuracy}
 
 
-def parse_bands(text: str) -> list[tuple[float, float]]:
+def parse_bands(text: str) -> tuple[tuple[float, float], ...]:
     """Return the low and the high edge of each band in `--band`, in Hz. Plain voltage has no band."""
     if text.lower() == "voltage":
-        return []
-    return [_two_numbers(band, "-", "--band", "LOW-HIGH in Hz, such as 80-120, or voltage") for band in text.split(",")]
+        return ()
+    form = "LOW-HIGH in Hz, such as 80-120, or voltage"
+    return tuple(_two_numbers(band, "-", "--band", form) for band in text.split(","))
 
 
 def parse_window(text: str) -> tuple[float, float]:
     """Return the start and the end in `--window`, in seconds."""
     return _two_numbers(text, ",", "--window", "START,END in seconds, such as --window=-0.2,1")
+
+
+def parse_names(text: str | None) -> tuple[str, ...]:
+    """Return the names between the commas, exactly as they were typed. No text gives no names."""
+    return tuple(text.split(",")) if text else ()
 
 
 def parse_list(text: str | None) -> list[str] | None:

@@ -111,7 +111,7 @@ def signature_exhibit(result: Result, trials: pd.DataFrame, settings: Settings) 
 
     assert result.matching is not None
     design = ExperimentDesign(
-        images=sorted(trials["image"].unique().tolist()),
+        images=tuple(sorted(trials["image"].unique().tolist())),
         noise=dict(zip(result.matching["difficulty"], result.matching["noise"], strict=True)),
         thresholds=signature_thresholds(settings),
         seed=settings.seed,

@@ -176,7 +176,7 @@ def _holm(p: np.ndarray) -> np.ndarray:
     from statsmodels.stats.multitest import multipletests  # loads scipy.stats, which is slow to import
 
     _, corrected, _, _ = multipletests(p, method="holm")
-    return corrected
+    return np.asarray(corrected)
 
 
 def between_ratios(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:

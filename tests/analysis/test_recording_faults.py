@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from howsure.analysis import neural
 from howsure.analysis.neural import DecodeSettings, read_recordings, recordings, write_decoded
+from howsure.analysis.neural import run as decoding_run
 from howsure.analysis.neural.filters import Filter
 from howsure.analysis.neural.live import LiveDecoder
 from howsure.analysis.neural.stamps import StampMender, mended_stamps
@@ -140,15 +140,15 @@ def read(path, *tables):
 def decode(tmp_path, monkeypatch):
     """Runs `howsure decode` in this process, and gives the recording that it read. It draws no report."""
     found = []
-    real_decode = neural.decode
+    real_decode = decoding_run.decode
 
     def keep_recordings(data, settings):
         found[:] = data
         run.result = real_decode(found, settings)
         return run.result
 
-    monkeypatch.setattr(neural, "decode", keep_recordings)
-    monkeypatch.setattr(neural, "write_decoded", lambda *_: "none")
+    monkeypatch.setattr(decoding_run, "decode", keep_recordings)
+    monkeypatch.setattr(decoding_run, "write_decoded", lambda *_: "none")
 
     def run(*arguments):
         usual = ["--band", "voltage", "--window=-0.1,0.5", "--permutations", 0, "--jobs", 1, "--out", tmp_path / "out"]
