@@ -1,11 +1,11 @@
 """Plug-ins: parts that a lab adds from a file of its own, and that howsure then finds by name."""
 
-import importlib.util
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Generic, TypeVar
 
 from .errors import InputError
@@ -88,10 +88,11 @@ def loaded_plugins() -> list[Path]:
 
 
 def _run(file: Path) -> None:
-    # The prefix keeps a file called `analysis.py` or `numpy.py` from hiding another module.
-    spec = importlib.util.spec_from_file_location(f"howsure_plugin_{file.stem}", file)
-    if not file.is_file() or spec is None or spec.loader is None:
+    if not file.is_file() or file.suffix != ".py":
         raise InputError(f"The plug-in {file} is no Python file. Check its path.")
-    module = importlib.util.module_from_spec(spec)
-    sys.modules[spec.name] = module
-    spec.loader.exec_module(module)
+    # The prefix keeps a file called `analysis.py` or `numpy.py` from hiding another module.
+    module = ModuleType(f"howsure_plugin_{file.stem}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    # An import would keep compiled code beside the file, and miss an edit made within the same second.
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))

@@ -13,6 +13,7 @@ from howsure.model.parallel import workers
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md")}
+PAGES["manual_0.4.0.md"] = (ROOT / "tests/fixtures/manual_0.4.0.md").read_text("utf-8")  # its programs keep working
 # individual.md's example needs the public data, and has a test of its own.
 WITH_PYTHON = sorted(name for name, text in PAGES.items() if "```python" in text and name != "individual.md")
 
