@@ -23,6 +23,7 @@ def test_a_name_that_an_option_could_not_give_is_refused(name):
 
 def test_a_file_is_run_once_and_a_missing_one_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv(VARIABLE, "")
+    monkeypatch.setattr("howsure.core.plugins._loaded", set())
     (tmp_path / "numpy.py").write_text("import numpy\nprint(numpy.pi > 3)\n")
     load_plugins([tmp_path / "numpy.py"])
     load_plugins()
