@@ -53,11 +53,13 @@ class Sample:
         person, cell = np.divmod(tally.places, n_cells)
         rows = np.flatnonzero(chosen[person])
         rows = rows[person[rows].argsort(kind="stable")]
+        if not np.array_equal(rows, np.arange(len(trials))):  # a copy would cost time and memory for nothing
+            trials = trials.iloc[rows]
         new_number = chosen.cumsum() - 1
         return cls(
             people=np.array(tally.people, object)[chosen],
             levels=tally.levels[chosen],
-            trials=trials.iloc[rows],
+            trials=trials,
             held=held[rows],
             places=new_number[person[rows]] * n_cells + cell[rows],
             shape=(int(chosen.sum()), *tally.shape[1:]),

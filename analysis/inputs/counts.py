@@ -27,9 +27,10 @@ def cells_of(trials: pd.DataFrame, n_choices: int, n_ratings: int) -> np.ndarray
 
     An error with no known response counts as the option after the correct one.
     """
-    next_option = trials["stimulus"] % n_choices + 1
     stimulus = trials["stimulus"].to_numpy(np.int64) - 1
-    response = trials["response"].fillna(next_option).to_numpy(np.int64) - 1
+    given = trials["response"].to_numpy(float, na_value=np.nan) - 1
+    next_option = (stimulus + 1) % n_choices
+    response = np.where(np.isnan(given), next_option, given).astype(np.int64)
     rating = trials["confidence"].to_numpy(np.int64) - 1
     return np.asarray(np.ravel_multi_index((stimulus, response, rating), (n_choices, n_choices, n_ratings)))
 
