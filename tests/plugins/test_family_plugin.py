@@ -7,8 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import howsure as package
 from howsure.analysis import Settings, analyse, read_dataset
-from howsure.analysis.families import FAMILIES, Sample, Study, TrialwiseFamily, family_named, register_family
+from howsure.analysis.families import (
+    FAMILIES,
+    Details,
+    FamilyFits,
+    ModelFamily,
+    ModelFit,
+    Sample,
+    Study,
+    TrialwiseFamily,
+    family_named,
+    register_family,
+)
 from howsure.analysis.live import Monitor
 from howsure.core.errors import InputError
 from howsure.trials import read_journal
@@ -99,6 +111,37 @@ def test_the_live_monitor_ends_with_the_numbers_of_fit(timing, faces_journal):
     settings = Settings(models="timing")
     status = Monitor(session.header, settings).update(session, wait=True)
     pd.testing.assert_frame_equal(status.comparisons[0], analyse(read_dataset(faces_journal), settings).comparison)
+
+
+class Shares(ModelFamily):
+    """The least that a family of tables needs, and a table of its own. Its one model is each person's own shares."""
+
+    name = "shares"
+
+    def models(self):
+        return ["shares:Own"]
+
+    def fit(self, sample, models, study, earlier=None):
+        padded = sample.counts + 0.5
+        shares = padded / padded.sum(axis=(3, 4), keepdims=True)
+        log_likelihood = (sample.counts * np.log(shares)).sum(axis=(1, 2, 3, 4))
+        n_trials = sample.counts.sum(axis=(1, 2, 3, 4))
+        fit = ModelFit("shares:Own", {}, log_likelihood, np.full(len(shares), 14), n_trials, shares, np.empty(0))
+        return FamilyFits(self.name, sample.counts, {"shares:Own": fit})
+
+    def details(self, fits, outcomes, sample, study):
+        return Details({"sizes": pd.DataFrame({"participant": sample.people, "n": fits.fits["shares:Own"].n_trials})})
+
+
+def test_a_family_of_tables_is_judged_and_its_result_opens_without_it(trials, tmp_path):
+    with FAMILIES.restored():
+        register_family(Shares)
+        package.fit(trials, models="shares", by="half").save(tmp_path)
+    loaded = package.load(tmp_path)
+    assert list(loaded.comparison["gap_closed"]) == pytest.approx([1, 1], abs=0.25)
+    assert loaded.tables["sizes"].groupby("half")["n"].sum().tolist() == [1000, 1000]
+    loaded.save(tmp_path / "again")
+    assert "The shares models" in (tmp_path / "again" / "report.html").read_text("utf-8")
 
 
 class Habits(TrialwiseFamily):
