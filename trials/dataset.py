@@ -244,7 +244,7 @@ def _as_paths(given: Any) -> list[Path | str]:
     if isinstance(given, str | PathLike):
         return [Path(given)]
     is_list = isinstance(given, Iterable) and not isinstance(given, Mapping)
-    paths = list(given) if is_list else [given]
+    paths: list[Any] = list(given) if is_list else [given]
     if not paths:
         raise InputError("The list of paths is empty. Give at least one file or folder.")
     for path in paths:

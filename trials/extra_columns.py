@@ -1,5 +1,8 @@
 """The columns of a table that have no role, such as a drug or an age. `read_trials` hands them back."""
 
+import re
+
+import numpy as np
 import pandas as pd
 
 from .tables import ROLES
@@ -8,7 +11,7 @@ from .tables.format_frame import column_text, frame_columns
 
 PREFIX = "original_"  # for a column whose own name would pass for a role's
 # A zero in front, as in 007, marks a label. So do more digits than a float can hold.
-_NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?")
 _TRUTH = {"true": True, "false": False}
 
 
@@ -40,11 +43,12 @@ def _as_in_frame(text: pd.Series, original: pd.Series) -> pd.Series:
 
 def _as_values(text: pd.Series) -> pd.Series:
     """A file's column as numbers or truth values, if all its cells are such, and otherwise as text."""
-    text = text.mask(text == "")
-    lower_case = text.str.lower()
-    if lower_case.isin(_TRUTH).all():
-        return lower_case.map(_TRUTH)
-    numbers = text.mask(lower_case.isin(BLANKS))
-    if numbers.dropna().str.fullmatch(_NUMBER).all():
-        return pd.to_numeric(numbers)
-    return text
+    places, distinct = text.fillna("").factorize()  # most columns hold few values, and each is looked at once
+    cells = [cell.lower() for cell in distinct.tolist()]
+    if all(cell in _TRUTH for cell in cells):
+        values = np.array([_TRUTH[cell] for cell in cells])
+    elif all(cell in BLANKS or _NUMBER.fullmatch(cell) for cell in cells):
+        values = pd.to_numeric(np.array([np.nan if cell in BLANKS else cell for cell in cells], object))
+    else:
+        return text.mask(text == "")
+    return pd.Series(values[places], text.index)

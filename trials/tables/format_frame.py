@@ -35,7 +35,7 @@ def column_text(column: pd.Series) -> pd.Series:
         return pd.Series([_text_of(value) for value in column], dtype=str)
     places, distinct = column.factorize()
     # Going through numpy keeps a float32 as one, so that 0.1 does not become 0.10000000149.
-    values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
+    values = np.asarray(distinct) if distinct.dtype.kind == "f" else distinct
     texts = [*map(_text_of, values), ""]  # a missing value has the place -1
     return pd.Series(np.array(texts, object)[places], dtype=str)
 

@@ -121,7 +121,7 @@ def _draw_bars(axes: Axes, x: np.ndarray, bottom: np.ndarray, top: np.ndarray, c
 
 def _label_blocks(axes: Axes, names: Sequence[str], n_ratings: int) -> None:
     """Number the ratings under each block, and name the blocks above the axes if there are several."""
-    middles = _block_width(n_ratings) * np.arange(len(names))
+    middles = [block * _block_width(n_ratings) for block in range(len(names))]
     has_room = 2 * n_ratings * len(names) <= _MAX_TICKS
     numbered = range(1, n_ratings + 1) if has_room else [n_ratings]
     places = []
