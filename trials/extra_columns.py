@@ -44,7 +44,7 @@ def _as_in_frame(text: pd.Series, original: pd.Series) -> pd.Series:
 def _as_values(text: pd.Series) -> pd.Series:
     """A file's column as numbers or truth values, if all its cells are such, and otherwise as text."""
     places, distinct = text.fillna("").factorize()  # most columns hold few values, and each is looked at once
-    cells = [cell.lower() for cell in distinct.tolist()]
+    cells = [str(cell).lower() for cell in distinct.tolist()]
     if all(cell in _TRUTH for cell in cells):
         values = np.array([_TRUTH[cell] for cell in cells])
     elif all(cell in BLANKS or _NUMBER.fullmatch(cell) for cell in cells):

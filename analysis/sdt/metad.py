@@ -114,8 +114,8 @@ def _refuse_trials(nR_S1: ArrayLike, nR_S2: ArrayLike) -> None:
     if too_long or usual_codes or truths_or_words:
         raise InputError(
             "These look like a stimulus and a response for each trial, and meta_d takes counts: for each stimulus, "
-            "the number of trials with each response and rating. Count them first, or put the trials in a table "
-            "and use howsure.fit(table)."
+            "the number of trials with each response and rating. Put the trials in a DataFrame, and call "
+            "howsure.meta_d(*howsure.counts(trials))."
         )
 
 
