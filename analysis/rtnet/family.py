@@ -1,7 +1,6 @@
 """The paper's procedure as a model family, and what it shares with the individual fits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -121,7 +120,11 @@ class PapersProcedure(NetworkFamily):
             matched = _Matched(GroupModel(preparation_of(study), sample.fitted_trials, sample.n_ratings))
         else:
             matched = earlier.state
-        return replace(fit_strategies(matched.group, sample.counts, models), state=matched)
+        pooled = sample.counts.sum(axis=1, keepdims=True)  # the paper's tables pool the levels of difficulty
+        people = [matched.group.fit(table[0]) for table in pooled]
+        n_trials = pooled.sum(axis=(1, 2, 3, 4))
+        fits = {model: _batch(model, [person[model] for person in people], n_trials) for model in models}
+        return FamilyFits(self.name, pooled, fits, STRATEGIES.get, state=matched)
 
     def checks(self, fits: FamilyFits, sample: Sample, study: Study) -> tuple[Refits, Outcomes]:
         matched: _Matched = fits.state
@@ -148,15 +151,6 @@ class PapersProcedure(NetworkFamily):
             f"Each strategy reads the summed {_summed(provenance)} of {network_title(provenance)}, with criteria for "
             f"each participant and a fixed lapse probability of {provenance['settings']['lapse']:g}."
         )
-
-
-def fit_strategies(group: GroupModel, counts: np.ndarray, models: Sequence[str]) -> FamilyFits:
-    """Fit each person's criteria under these strategies, to counts[person, level, stimulus, response, rating]."""
-    pooled = counts.sum(axis=1, keepdims=True)  # the paper's tables pool the levels of difficulty
-    people = [group.fit(table[0]) for table in pooled]
-    n_trials = pooled.sum(axis=(1, 2, 3, 4))
-    fits = {model: _batch(model, [person[model] for person in people], n_trials) for model in models}
-    return FamilyFits(PapersProcedure.name, pooled, fits, STRATEGIES.get)
 
 
 def network_title(provenance: Mapping[str, Any]) -> str:
