@@ -93,6 +93,7 @@ class FamilyText:
         model_noun: What one of its models is called, over a table's column.
         heading: The same in the terminal, where it must tell the families apart.
         shows_refit_settings: Whether the report lists the settings under which each model did best.
+        names_its_figures: Whether its figures' files end in its name, as `aic_sdt` does. One family may do without.
     """
 
     name: str = ""
@@ -100,6 +101,7 @@ class FamilyText:
     model_noun: str = "Model"
     heading: str = "Model"
     shows_refit_settings: bool = False
+    names_its_figures: bool = True
 
     def methods(self, tables: Tables, provenance: Mapping[str, Any]) -> list[str]:
         """Return the family's sentences for a paper's methods, from the result that it was fitted for."""

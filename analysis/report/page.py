@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from ..families import FAMILIES
 from .fit_tables import FitTables
 from .section import SECTIONS, Section
 from .templates import section_template, template
@@ -63,6 +64,8 @@ class Report:
 
 def family_suffix(family: str) -> str:
     """What follows a plot's kind in the name of a family's figure."""
+    if family in FAMILIES and not FAMILIES[family].names_its_figures:
+        return ""
     return "_" + re.sub(r"[^\w-]", "_", family.lower())
 
 

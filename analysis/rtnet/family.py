@@ -88,6 +88,7 @@ class PapersProcedure(NetworkFamily):
     """As in Shekhar et al. 2025: match the network to the group's accuracy, then fit criteria to each person."""
 
     name = "strategies"
+    names_its_figures = False
     position = 20
     quick = True
     title = "Confidence strategies, by the paper's procedure"

@@ -69,7 +69,7 @@ def test_a_new_result_leaves_nothing_stale_and_keeps_other_files(dataset, tmp_pa
     write_result(analyse(dataset), tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     write_result(analyse(dataset, Settings(("none",))), tmp_path)
-    assert not [*tmp_path.glob("comparison.csv"), *tmp_path.glob("figures/aic_*")]
+    assert not [*tmp_path.glob("comparison.csv"), *tmp_path.glob("figures/aic*")]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.labels import code, key, numbers_in, relabel, truth, words_of
 from ...core.limits import MAX_CHOICES
 from .cells import BLANKS, DASHES, Cells
-from .columns import NONE, shown_names
+from .columns import NONE, known_names, shown_names
 from .reading import Reading
 from .signed import may_give_choice_and_rating
 from .statistics import CLEAR_Z, best_pairing, cross_table, z_above
@@ -72,6 +72,9 @@ def require_roles(cells: Cells, reading: Reading, rated: bool) -> None:
         f"{cells.paths[0]} has no column {' or '.join(map(repr, missing))}. "
         f"Its columns are: {shown_names(list(map(str, cells.whole)))}."
     )
+    empty = [name for name in cells.unused if key(name) in known_names({}) and (cells.whole[name] == "").all()]
+    if empty and len(cells):
+        cause += f" There is nothing in {' or '.join(empty)}."
     if not _missing({*cells.names, *guesses}, reading, rated):
         raise Doubt(cause, Remedy(_in_words(guesses), columns=guesses))
     if rated and may_give_choice_and_rating(cells):
