@@ -1,5 +1,6 @@
 """A group's summary, and comparisons between groups or conditions."""
 
+import gc
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -171,11 +172,18 @@ def between_levels(levels: Mapping[Level, pd.DataFrame]) -> pd.DataFrame:
 
 def _holm(p: np.ndarray) -> np.ndarray:
     """Holm's correction of some p values."""
-    if len(p) < 2:  # there is nothing to correct, and each call of statsmodels takes a tenth of a second
+    if len(p) < 2:
         return p
     from statsmodels.stats.multitest import multipletests  # loads scipy.stats, which is slow to import
 
-    _, corrected, _, _ = multipletests(p, method="holm")
+    # Each call ends with a full garbage collection, which takes a tenth of a second. Frozen objects are spared that.
+    was_frozen = gc.get_freeze_count() > 0
+    gc.freeze()
+    try:
+        _, corrected, _, _ = multipletests(p, method="holm")
+    finally:
+        if not was_frozen:
+            gc.unfreeze()
     return np.asarray(corrected)
 
 
