@@ -1,5 +1,6 @@
 """The task plug-in: a subclass of `Task` and one call of `register_task`. docs/examples/my_task.py is one."""
 
+import inspect
 import random
 import re
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from ..core.errors import InputError
 from ..core.plugins import Registry
 from ..stimuli import ImageSet
 from ..trials import Group, PlannedTrial, Protocol, ProtocolInTurn
@@ -142,6 +144,8 @@ TASKS = Registry[type[Task]]("task")
 
 def register_task(name: str, task_type: type[Task]) -> None:
     """Add a task, which `run`, `check`, `template`, `demo` and `plan` then take by this name."""
+    if not hasattr(task_type, "protocol_type") or inspect.isabstract(task_type):
+        raise InputError(f"{task_type.__name__} is no whole task. Give it a `protocol_type` and a method `pixels`.")
     register_protocol(name, task_type.protocol_type)
     TASKS.add(name, task_type)
 

@@ -14,7 +14,7 @@ from .records import End, Estimate, Group, Header, Levels, Pause, PlannedTrial, 
 from .rig import Rig, load_rig
 from .sections import DIFFICULTIES, INSTRUCTIONS, N_DIGITS, BlockDesign, LevelPair
 from .session import Session
-from .settings import Section
+from .settings import SettingsSection
 
 __all__ = [
     "DIFFICULTIES",
@@ -40,8 +40,8 @@ __all__ = [
     "Record",
     "ReusedLevels",
     "Rig",
-    "Section",
     "Session",
+    "SettingsSection",
     "Start",
     "TaskFacts",
     "Trial",

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from .settings import Section, built_in
+from .settings import SettingsSection, built_in
 
 _HEADING = re.compile(r"\[(\w+)\]\s*(#.*)?")
 
@@ -23,7 +23,7 @@ def completed_template(own: str, fields: Mapping[str, Any]) -> str:
     sections = _lines_by_section(own)
     for name, (heading, *lines) in _lines_by_section(built_in("common").read_text("utf-8")).items():
         section_type = fields[name].annotation if name in fields else None
-        if not (isinstance(section_type, type) and issubclass(section_type, Section)):
+        if not (isinstance(section_type, type) and issubclass(section_type, SettingsSection)):
             continue
         missing = set(section_type.model_fields) - set(given.get(name, {}))
         added = [line for line in lines if line.partition(" = ")[0] in missing]

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from .facts import TaskFacts
 from .protocol import Protocol, register_protocol
 from .sections import MAX_RATINGS, BlockDesign, KeyRow, LevelPair, Stimulus, Text
-from .settings import Section, built_in
+from .settings import SettingsSection, built_in
 
 FACE_HOUSE = ("face", "house")
 MAX_CONTRAST = 0.5
@@ -29,7 +29,7 @@ class FaceStimulus(Stimulus):
     noise: float = Field(ge=0, le=0.3)
 
 
-class FaceKeys(Section):
+class FaceKeys(SettingsSection):
     """One row of keys, from the surest face to the surest house."""
 
     answer: KeyRow = Field(min_length=4, max_length=2 * MAX_RATINGS)

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core.limits import MAX_CHOICES
-from .settings import Section
+from .settings import SettingsSection
 
 Label = Annotated[str, Field(min_length=1, max_length=100)]
 Sentence = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-class TaskFacts(Section):
+class TaskFacts(SettingsSection):
     """Plain data about a task. A plug-in's journals carry them, so they can be read without the plug-in.
 
     Attributes:

@@ -17,7 +17,7 @@ from ..core.plugins import Registry
 from . import sections
 from .common import completed_template
 from .facts import TaskFacts
-from .settings import Section, dotted, first_problem, overlay, read_toml, validate
+from .settings import SettingsSection, dotted, first_problem, overlay, read_toml, validate
 
 PROTOCOL_VERSION = 2
 MARGIN_OVER_CHANCE = 0.05  # of the lowest accuracy that thresholding may aim for
@@ -38,7 +38,7 @@ _INCIDENTAL: dict[str, Any] = {
 }
 
 
-class Protocol(Section):
+class Protocol(SettingsSection):
     """The settings that every task has. A task's own protocol is a subclass, with a field for each further section.
 
     Attributes:
@@ -53,7 +53,7 @@ class Protocol(Section):
 
     version: Literal[2]
     thresholding: sections.Thresholding
-    timing: sections.Timing
+    timing: sections.TrialTiming
     feedback: sections.Feedback
     counterbalance: sections.Counterbalance
     task: str = Field(pattern=_TASK_NAME)
@@ -161,7 +161,7 @@ class ProtocolInTurn(Protocol):
         return self
 
 
-class _About(Section):
+class _About(SettingsSection):
     facts: TaskFacts
     n_ratings: int = Field(ge=2, le=MAX_POINTS)
 
@@ -211,6 +211,13 @@ def register_protocol(name: str, protocol_type: type[Protocol], built_in: bool =
     replaces_built_in = name in BUILT_IN_TASKS and PROTOCOLS[name] is not protocol_type
     if name in _RESERVED_NAMES or replaces_built_in:
         raise InputError(f"The name {name} is taken by howsure itself. Give your task another.")
+    for attribute in ("facts", "template"):
+        if not hasattr(protocol_type, attribute):
+            raise InputError(f"{protocol_type.__name__} has no `{attribute}`. Set it in the class's body.")
+    try:
+        tomllib.loads(protocol_type.template)
+    except ValueError as error:
+        raise InputError(f"The template of {protocol_type.__name__} is not valid TOML: {error}. Correct it.") from None
     PROTOCOLS.add(name, protocol_type)
     if built_in:
         BUILT_IN_TASKS.add(name)

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..core.errors import InputError
-from .settings import Section, read_toml, validate
+from .settings import SettingsSection, read_toml, validate
 
 USUAL_FILE = Path("rig.toml")
 
 
-class MonitorSettings(Section):
+class MonitorSettings(SettingsSection):
     """The screen, and where the participant sits. rig.toml explains each setting."""
 
     width_cm: float = Field(ge=5, le=1000)
@@ -30,7 +30,7 @@ class MonitorSettings(Section):
         return 2 * math.degrees(math.atan(centimetres / 2 / self.distance_cm))
 
 
-class LslSettings(Section):
+class LslSettings(SettingsSection):
     """How far LSL looks for streams, and whether a session waits for a recorder."""
 
     scope: Literal["machine", "link", "site"] = "machine"
@@ -38,7 +38,7 @@ class LslSettings(Section):
     require_recorder: bool = False
 
 
-class Photodiode(Section):
+class Photodiode(SettingsSection):
     """A square in a corner, which is white while the stimulus shows."""
 
     enabled: bool
@@ -46,7 +46,7 @@ class Photodiode(Section):
     size_px: int = Field(ge=4, le=1000)
 
 
-class Rig(Section):
+class Rig(SettingsSection):
     """One testing room."""
 
     version: Literal[1]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .settings import Section
+from .settings import SettingsSection
 
 N_DIGITS = 8
 MAX_RATINGS = 10
@@ -40,7 +40,7 @@ Proportion = Annotated[float, Field(gt=0, lt=1)]
 KeyRow = Annotated[tuple[Annotated[str, BeforeValidator(_key_name)], ...], AfterValidator(_distinct)]
 
 
-class SessionDesign(Section):
+class SessionDesign(SettingsSection):
     """What every task's [design] has."""
 
     instructions: Annotated[tuple[Literal["speed", "accuracy"], ...], Field(min_length=1), AfterValidator(_distinct)]
@@ -70,14 +70,14 @@ class BlockDesign(SessionDesign):
         return self
 
 
-class LevelPair(Section):
+class LevelPair(SettingsSection):
     """The two levels of whatever sets the difficulty, in its own unit."""
 
     easy: float = Field(ge=0, le=100)
     difficult: float = Field(ge=0, le=100)
 
 
-class Thresholding(Section):
+class Thresholding(SettingsSection):
     """`easy` and `difficult` are the accuracies to aim for. `lowest` and `highest` are levels."""
 
     enabled: bool
@@ -101,7 +101,7 @@ class Thresholding(Section):
         return self
 
 
-class Timing(Section):
+class TrialTiming(SettingsSection):
     """All in seconds."""
 
     fixation: tuple[Seconds, Seconds]
@@ -111,7 +111,7 @@ class Timing(Section):
     double_press: float = Field(ge=0, le=2)
 
 
-class Stimulus(Section):
+class Stimulus(SettingsSection):
     """Sizes on the screen, in degrees of visual angle. `height` is a share of the screen's, in place of `size`."""
 
     size: Degrees
@@ -121,14 +121,14 @@ class Stimulus(Section):
     font: str
 
 
-class KeysInTurn(Section):
+class KeysInTurn(SettingsSection):
     """A key for each choice, and then a key for each rating from the lowest to the highest."""
 
     choice: KeyRow
     confidence: KeyRow = Field(min_length=2, max_length=MAX_RATINGS)
 
 
-class Feedback(Section):
+class Feedback(SettingsSection):
     """Whether each phase tells the participant if they were right."""
 
     practice: bool
@@ -136,14 +136,14 @@ class Feedback(Section):
     main: bool
 
 
-class Counterbalance(Section):
+class Counterbalance(SettingsSection):
     """What differs between the participants of a data folder."""
 
     keys: bool
     blocks: bool
 
 
-class Text(Section):
+class Text(SettingsSection):
     """Everything that the participant reads."""
 
     welcome: str

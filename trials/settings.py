@@ -12,13 +12,13 @@ from ..core.errors import InputError
 MAX_FILE_KB = 1000
 
 
-class Section(BaseModel):
+class SettingsSection(BaseModel):
     """A settings file, or one [section] of it. It cannot be changed, and refuses a name that it does not know."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-Validated = TypeVar("Validated", bound=Section)
+Validated = TypeVar("Validated", bound=SettingsSection)
 
 
 def built_in(name: str) -> Path:

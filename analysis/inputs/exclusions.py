@@ -10,14 +10,14 @@ from pydantic import BeforeValidator, Field
 from ...core.advice import option
 from ...core.errors import InputError
 from ...trials import INSTRUCTIONS
-from ...trials.settings import Section, read_toml, validate
+from ...trials.settings import SettingsSection, read_toml, validate
 
 _OFF = BeforeValidator(lambda value: None if value is False else value)  # TOML has no None, so a file says false
 Limit = Annotated[Annotated[float, Field(ge=0, strict=True)] | None, _OFF]
 Share = Annotated[Annotated[float, Field(ge=0, le=1, strict=True)] | None, _OFF]
 
 
-class ParticipantRules(Section):
+class ParticipantRules(SettingsSection):
     """Who is left out altogether. `howsure template exclusions` explains each rule."""
 
     ids: list[Annotated[str, Field(coerce_numbers_to_str=True)]]
@@ -31,7 +31,7 @@ class ParticipantRules(Section):
     faster_under_speed: bool
 
 
-class TrialRules(Section):
+class TrialRules(SettingsSection):
     """Which trials of the others are left out, by RT. The rules apply in this order, and times are in seconds."""
 
     min_rt: Limit
@@ -40,7 +40,7 @@ class TrialRules(Section):
     rt_iqr: Limit
 
 
-class Rules(Section):
+class Rules(SettingsSection):
     """A file of exclusion rules."""
 
     version: Literal[1] = 1

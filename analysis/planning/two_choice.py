@@ -44,7 +44,7 @@ class TypicalPerson(NamedTuple):
     log_sd: float
 
 
-class Kinds(NamedTuple):
+class ModelPeople(NamedTuple):
     """The kinds of people who follow one model."""
 
     parameters: pd.DataFrame  # a row for each kind
@@ -66,7 +66,7 @@ class TwoChoicePopulation(Population):
     batch_size = 50
 
     definitions: dict[str, RatingModel]
-    kinds: list[Kinds]
+    kinds: list[ModelPeople]
     m_ratios: np.ndarray
     m_ratio_probabilities: np.ndarray
 
@@ -176,7 +176,7 @@ def _m_ratios(typical: TypicalPerson, difference: float) -> np.ndarray:
     return m_ratios
 
 
-def _kinds(model: str, pilot: Pilot | None, median_person: np.ndarray) -> Kinds:
+def _kinds(model: str, pilot: Pilot | None, median_person: np.ndarray) -> ModelPeople:
     """The pilot's people, or the model's best fit to the median person's probabilities."""
     people = pd.DataFrame()
     if pilot:
@@ -185,7 +185,7 @@ def _kinds(model: str, pilot: Pilot | None, median_person: np.ndarray) -> Kinds:
     lacks_weight = weight is not None and weight not in people  # a pilot may not identify it
     if people.empty or lacks_weight:
         people = pd.DataFrame([fit_model(model, MANY_TRIALS * median_person).parameters])
-    return Kinds(people, np.array([predict(model, row) for _, row in people.iterrows()]))
+    return ModelPeople(people, np.array([predict(model, row) for _, row in people.iterrows()]))
 
 
 def _draw_counts(probabilities: np.ndarray, n_trials: int, rng: np.random.Generator) -> np.ndarray:

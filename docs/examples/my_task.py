@@ -9,7 +9,7 @@ import random
 import numpy as np
 
 from howsure.experiment import SimulatedAnswer, Task, register_task
-from howsure.trials import BlockDesign, LevelPair, PlannedTrial, ProtocolInTurn, Section, TaskFacts
+from howsure.trials import BlockDesign, LevelPair, PlannedTrial, ProtocolInTurn, SettingsSection, TaskFacts
 
 SIDE = 256  # of the picture, in pixels
 DIRECTION = {1: -1, 2: +1}  # of each stimulus's tilt: left is anticlockwise
@@ -38,7 +38,7 @@ choice = "{first} or {last}?"
 """
 
 
-class Grating(Section):
+class Grating(SettingsSection):
     cycles: float
     contrast: float
     noise: float

@@ -132,6 +132,19 @@ def test_a_study_of_it_can_be_planned_at_the_accuracies_aimed_for(load):
         plan_study(read_journal(STORED).header.settings, settings=settings)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("def pixels", "def picture", "a method `pixels`"),
+        ("    template = TEMPLATE", "", "has no `template`"),
+        ("easy = 4.0", "easy = 4,0", "not valid TOML"),
+    ],
+)
+def test_a_task_that_lacks_a_part_is_refused_as_it_is_registered(load, old, new, message):
+    with pytest.raises(InputError, match=message):
+        load(old, new)
+
+
 @pytest.mark.parametrize("name", ["faces", "rig", "my-task"])
 def test_a_name_that_is_taken_or_cannot_name_files_is_refused(name):
     with pytest.raises(InputError, match=name):

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, ValidationError
 
 from ...core.errors import InputError
 from ...core.writing import write_file
-from ..settings import Section, read_toml
+from ..settings import SettingsSection, read_toml
 from .reading import Reading
 
 FORMAT = "howsure-reading"
@@ -16,7 +16,7 @@ VERSION = 1
 _HEADING = "# How howsure reads this lab's tables. Give this file to --reading. docs/files.md explains each option.\n"
 
 
-class _Saved(Section):
+class _Saved(SettingsSection):
     """The options of `Reading` that describe a kind of file. `by` and `task` belong to one analysis."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
