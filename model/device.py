@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..core.advice import option
+from ..core.errors import InputError
 
 CPU = "cpu"
 
@@ -22,9 +23,9 @@ _chosen = _Choice()
 
 
 def check_device_name(name: str) -> None:
-    """Raise OSError unless the name is "cpu", "cuda" or "cuda:N"."""
+    """Raise InputError unless the name is "cpu", "cuda" or "cuda:N"."""
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
-        raise OSError(f"There is no device {name!r}. Give {option('device', CPU)} or {option('device', 'cuda')}.")
+        raise InputError(f"There is no device {name!r}. Give {option('device', CPU)} or {option('device', 'cuda')}.")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..core.advice import option
+from ..core.errors import InputError
 from ..core.plugins import load_plugins, loaded_plugins
 from .device import current_device, on_device
 
@@ -54,7 +55,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         scheduler: The address of a Dask cluster to use in their place, as "tcp://HOST:PORT".
     """
     if jobs is not None and (jobs < 1 or scheduler):
-        raise OSError(
+        raise InputError(
             f"Give {option('jobs')} 1 or more for this machine's cores, or {option('scheduler')} for a cluster, "
             "but not both."
         )

@@ -10,7 +10,7 @@ import matplotlib
 from ...core.advice import option
 from ...core.errors import InputError
 from ...core.replacing import holds_files
-from ...model import on_device
+from ...model import Ensemble, load_network, on_device
 from ...model.device import current_device
 from ...model.gpu import device_named
 from ...stimuli.downloads import public_files
@@ -56,6 +56,8 @@ def reproduce(folder: Path, settings: Settings | None = None, device: str | None
 
 def write_analyses(dataset: Dataset, folder: Path, settings: Settings) -> Path:
     """Analyse any trials of the digit task as the paper does. The rest is as for `reproduce`."""
+    if not isinstance(load_network(settings.network, settings.ensemble), Ensemble):
+        raise InputError(f"The paper's analyses need RTNet's own instances. Leave out {option('network')}.")
     settings = settings.changed(models=tuple(ESTIMATORS), exclusions=EXCLUSIONS)
     result = analyse(dataset, settings)
     files = {f"fit/{name}": content for name, content in result_files(result).items()}

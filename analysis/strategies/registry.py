@@ -53,11 +53,6 @@ class Strategy:
             return frozenset()
         return frozenset(part for part in PARTS if not self._runs_on(replace(whole, **{part: None})))
 
-    @property
-    def built_in(self) -> bool:
-        """Whether the rule comes with howsure, and not from a lab."""
-        return str(getattr(self.rule, "__module__", "")).startswith(f"{__package__}.")
-
     def _runs_on(self, readout: Readout) -> bool:
         try:
             with np.errstate(all="ignore"):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from howsure.core.errors import InputError
 from howsure.model import Ensemble, Grid, RTNet, cached_bank, on_device, simulate_bank, simulation
 from howsure.model.bank import instance_turns
 from howsure.model.device import current_device
@@ -85,7 +86,7 @@ def test_a_missing_gpu_names_the_remedy(ensemble):
 
 @pytest.mark.parametrize("name", ["gpu", "CUDA", "cuda:", "cuda:01", "cuda:256", ""])
 def test_an_unknown_device_is_refused(name):
-    with pytest.raises(OSError, match="There is no device"), on_device(name):
+    with pytest.raises(InputError, match="There is no device"), on_device(name):
         pass
 
 
