@@ -24,7 +24,8 @@ def rehearse(protocol: Protocol, rig: Rig, data: Path, patience: float) -> Itera
     try:
         images = prepare_images(protocol)
         if images is not None:
-            yield Check("Pictures", f"{len(images.files)} from the set {protocol.image_set}")
+            source = getattr(protocol.stimulus, "images", protocol.image_set)
+            yield Check("Pictures", f"{len(images.files)} from {source}")
     except NoPictures as error:
         yield Check("Pictures", "they cannot be had", str(error))
         images = prepare_images(protocol.with_stand_in_pictures())
