@@ -39,7 +39,7 @@ def test_a_simulated_group_gives_back_its_strategy_noise_and_criteria(strategy, 
     # Accuracy fixes a threshold only to about a step of the grid, and the criteria's scale moves with it.
     for row in analyse(group, Settings((strategy,))).matching.itertuples():
         assert row.threshold == pytest.approx(observer.thresholds[row.instruction], rel=0.35)
-    result = analyse(group, replace(PAPERS, thresholds=observer.thresholds))
+    result = analyse(group, PAPERS.changed(thresholds=observer.thresholds))
     assert result.comparison["model"][0] == strategy
 
     for row in result.matching.itertuples():
