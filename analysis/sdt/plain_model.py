@@ -202,7 +202,9 @@ class _Problem:
             steps_inward = np.where(free_values + steps > upper, -steps, steps)
             return approx_fprime(free_values, residuals_at, steps_inward)
 
-        least_squares(residuals_at, best_vector[self.free], jac=jacobian_at, bounds=(lower, upper))
+        # Its result is not needed, as `residuals_at` keeps the best point.
+        first_values = best_vector[self.free]
+        least_squares(residuals_at, first_values, jacobian_at, (lower, upper))  # pyright: ignore[reportArgumentType]
         return best_vector, best_deviance
 
     def _residuals(self, vector: np.ndarray) -> np.ndarray:

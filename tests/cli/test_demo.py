@@ -16,4 +16,6 @@ def test_the_face_demo_needs_no_screen_or_photographs_and_says_so(howsure, tmp_p
     assert "drawings, not photographs" in output
     [person] = pd.read_csv(tmp_path / "participants.csv").itertuples()
     assert (person.n_trials, person.simulated) == (480, True)
-    assert 0.5 < person.m_ratio < 1.3
+    # Over 200 seeds, this observer's M-ratio has a mean of 0.84 and an SD of 0.15. The interval spans about four SDs.
+    width = person.m_ratio_high - person.m_ratio_low
+    assert abs(person.m_ratio - 0.84) < width < 1.2

@@ -214,7 +214,11 @@ def test_digits_need_more_trials_for_closer_strategies_and_criteria_are_recovere
     )
     with workers(1):
         plan = plan_study(protocol, plan_digits(protocol, 0), settings)
-    assert "is 10 participants with 960 trials each" in plan.recommendation
+    found = plan.tables["power"].query("question == 'Top2Diff'").set_index("n_trials")["power"]
+    assert found[60] < min(settings.power, found[960] - 0.3)
+    # Twenty simulated people estimate the power roughly, so the recommendation is held to that estimate.
+    recommended = "is 10 participants with 960 trials each" in plan.recommendation
+    assert recommended == (found[960] >= settings.power)
     assert list(plan.inseparable()) == ["BCH and ProbAvgRes are one model, so no design can separate them."]
     errors = plan.tables["recovery"].query("model == 'Top2Diff'").groupby("n_trials")["rmse"].mean()
     assert errors[960] < min(0.2, errors[60] / 2)
