@@ -94,9 +94,9 @@ class TwoChoicePopulation(Population):
         return _identity(first) == _identity(second)
 
     def simulate_and_fit(self, n_trials: int, seed: Sequence[int]) -> Arrays:
+        # A worker outlives a plan, so it may still hold a notebook's earlier model of the same name.
         for name, model in self.definitions.items():
-            if name not in RATING_MODELS:
-                RATING_MODELS.add(name, model)
+            RATING_MODELS.add(name, model)
         rng = np.random.default_rng(seed)
         drawn = [rng.integers(len(kinds.parameters), size=self.batch_size) for kinds in self.kinds]
         probabilities = np.array([kinds.probabilities[own] for kinds, own in zip(self.kinds, drawn, strict=True)])
