@@ -16,10 +16,7 @@ from ...trials.records import PHASES
 from ..strategies import STRATEGIES, Options, Readout
 from .traits import SEEDS, Traits, usual_sample
 
-RUNS = 16  # of each image, on which the criteria are placed
-# The SD of the noise in log RT. With much less, the RT would give away nearly all that the rating says about accuracy,
-# which people's RTs do not.
-RT_SCATTER = 0.15
+RUNS = 16
 
 
 class DigitObserver:
@@ -76,7 +73,7 @@ class DigitObserver:
 
         lapsed = rng.random(n_trials) < traits.lapse
         random_response = rng.integers(N_DIGITS, size=n_trials) + 1
-        rt = (traits.non_decision_time + traits.step_time * n_steps) * rng.lognormal(0, RT_SCATTER, n_trials)
+        rt = traits.non_decision_time * rng.lognormal(0, 0.1, n_trials) + traits.step_time * n_steps
         random_rating = rng.integers(len(traits.rating_shares), size=n_trials) + 1
         return trials.assign(
             response=np.where(lapsed, random_response, choice),

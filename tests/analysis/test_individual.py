@@ -10,14 +10,13 @@ from howsure.analysis import Settings, analyse, read_dataset
 from howsure.analysis.individual import robustness
 from howsure.analysis.individual.choice_fit import ChoiceLikelihood
 from howsure.analysis.individual.fitting import fit_individuals
-from howsure.analysis.individual.readouts import fit_readouts
 from howsure.analysis.individual.simulation import simulate_people
 from howsure.analysis.individual.variant import Variant
 from howsure.analysis.paper import images
 from howsure.analysis.paper.study import write_analyses
 from howsure.analysis.stats.comparison import compare
 from howsure.analysis.strategies import STRATEGIES
-from howsure.model import SUMMED, Ensemble, Grid, cached_bank
+from howsure.model import Ensemble, Grid, cached_bank
 
 MODELS = ["individual:Top2Diff", "individual:PE", "individual:Entropy"]
 
@@ -70,20 +69,10 @@ def test_simulated_people_give_back_their_parameters_and_strategy(model, fitted,
     assert true["estimate"].between(found["ci_low"], found["ci_high"]).mean() > 0.85
 
 
-def test_the_plain_readout_explains_the_ratings_of_an_observer_who_is_the_published_rtnet(simulated_journal):
-    """Which read-out is reported depends on the seed, as the mixed one's matrices follow one person's chance errors."""
-    session = read_dataset([simulated_journal])
-    banks = tuple(cached_bank(Ensemble.load(), np.array([*session.images]), Grid(summed=kind)) for kind in SUMMED)
-    held = np.zeros(len(session.trials), bool)
-    reported, refits = fit_readouts(banks, session.trials, MODELS, 4, Variant(), held)
-    mixed, plain = (fit_individuals(banks[0], session.trials, MODELS, 4, v) for v in (Variant(), Variant().plain()))
-    assert reported.variant == max(mixed, plain, key=lambda fit: fit.best_log_likelihood()).variant
-
-    top_two, positive_evidence, _ = MODELS
-    assert refits.settings[top_two].startswith("plain read-out")
-    best = {model: fit.log_likelihood[0] for model, fit in refits.lenient.items()}
-    assert best[top_two] > best[positive_evidence] + 10
-    assert best[top_two] > np.log(mixed.people[0].p_rating(top_two)).sum() + 10
+def test_an_observer_who_is_the_published_rtnet_gets_the_plain_readout_and_its_strategy(simulated_journal):
+    result = analyse(read_dataset([simulated_journal]), Settings(("individual",)))
+    assert set(result.shared["readout"]) == {"plain"}
+    assert result.comparison["model"][0] == "individual:Top2Diff"
 
 
 def test_the_gradient_equals_finite_differences(fitted):
