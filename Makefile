@@ -11,9 +11,9 @@ demo: .venv/demo
 test: .venv/test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# The tests that need no network, window or browser, for use between commits. tests/quick.txt lists them.
+# The tests that need no evidence bank, window or browser, for use between commits. tests/quick.txt lists them.
 quick: .venv/test
-	$(BIN)/python -m pytest --numprocesses 2 --quiet @tests/quick.txt
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --quiet @tests/quick.txt
 
 tools: .venv/tools
 

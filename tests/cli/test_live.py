@@ -50,7 +50,7 @@ def test_live_ends_with_the_tables_of_fit(start, howsure, run, tmp_path, wait_un
     assert re.search(r"p1: trial 960 of 960.*AIC above best: \w+ 0\.0", howsure.finish(monitor))
     howsure.finish(session)
     howsure("fit", tmp_path / "data", "--out", tmp_path / "fit")
-    assert len(tables(tmp_path / "fit")) == 13
+    assert len(tables(tmp_path / "fit")) == 14
     assert tables(tmp_path / "live") == tables(tmp_path / "fit")
 
 
