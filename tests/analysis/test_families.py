@@ -70,8 +70,9 @@ def test_a_sample_of_counts_is_the_sample_of_its_trials():
 
 
 @pytest.mark.parametrize("model", ["nchoice:PE", "PE", "individual:PE"])
-def test_a_family_scores_and_simulates_single_trials(model, simulated_journal):
-    dataset = read_dataset(simulated_journal)
+def test_a_family_scores_and_simulates_single_trials(model, human_file):
+    """On a real person. The individual fits' plain read-out simulates too many errors (docs/individual.md)."""
+    dataset = read_dataset(human_file, select={"subject": "1"})
     settings = Settings(models=model, folds=0)
     families = choose_models(settings, dataset.task, dataset.n_choices)
     family = FAMILIES[next(iter(families))]
