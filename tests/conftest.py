@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import uuid
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,12 @@ settings.load_profile("quick")
 
 # LSL stays on loopback, and the session ID hides the tests' streams from any real session, and the reverse.
 # A search holds several of liblsl's 32 ports, and an outlet that gets none cannot be found. So each worker has its own.
+FIRST_PORT = 17000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 LSL_CONFIG = f"""\
 [ports]
 IPv6 = disable
-BasePort = {17000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))}
+MulticastPort = {FIRST_PORT - 1}
+BasePort = {FIRST_PORT}
 [multicast]
 ResolveScope = machine
 ListenAddress = 127.0.0.1
@@ -158,8 +161,22 @@ def chromium():
 
 
 @pytest.fixture
+def labrecorder_config(tmp_path):
+    """The environment of a LabRecorder that, like a stock one, has no KnownPeers. It still stays on loopback."""
+    need(
+        find_spec("labrecorder"),
+        "Install LabRecorder's library, which on a Mac needs macOS 26: pip install labrecorder",
+    )
+    path = tmp_path / "labrecorder.cfg"
+    path.write_text(Path(os.environ["LSLAPICFG"]).read_text().replace("KnownPeers = {127.0.0.1}\n", ""))
+    assert "KnownPeers" not in path.read_text()
+    return os.environ | {"LSLAPICFG": str(path)}
+
+
+@pytest.fixture
 def display():
     """The name of a private X display."""
+    need(sys.platform == "linux", "The tests of the window need Linux's virtual screen")
     remedy = "Install a virtual screen: apt install xvfb xdotool libjack-jackd2-0 libgl1-mesa-dri libglu1-mesa"
     need(shutil.which("Xvfb") and shutil.which("xdotool"), remedy)
     libraries = "import ctypes, psychtoolbox.hid; ctypes.CDLL('libGLU.so.1')"
@@ -170,6 +187,17 @@ def display():
         server.terminate()
 
 
+# Windows sends Ctrl+C to a console and not to a process, and only to the sender's own console.
+PRESS_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
 class Howsure:
     """Runs the command as a user would, in its own process."""
 
@@ -178,9 +206,18 @@ class Howsure:
 
     def start(self, *args, **env):
         command = [sys.executable, "-P", "-m", "howsure.cli", *map(str, args)]
-        pipe = subprocess.PIPE
-        self.started.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | env))
-        return self.started[-1]
+        own_console = subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(command, **pipes, text=True, env=os.environ | env, creationflags=own_console)
+        self.started.append(process)
+        return process
+
+    def interrupt(self, process):
+        """Press Ctrl+C in a command that `start` began."""
+        if sys.platform == "win32":
+            subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(process.pid)], check=True)
+        else:
+            process.send_signal(signal.SIGINT)
 
     def finish(self, process, status=0):
         out, err = process.communicate(timeout=300)
@@ -266,6 +303,12 @@ def journal_v1():
 def journal_v2():
     """A short face/house session, resumed once, as the second release wrote it. Never rewrite this folder."""
     return Path(__file__).parent / "fixtures" / "v2" / "faces.jsonl"
+
+
+@pytest.fixture(scope="session")
+def journal_v3():
+    """Scripted keys in a short digit session, with the focus lost in main trials 3 and 6. Never rewrite this file."""
+    return Path(__file__).parent / "fixtures" / "journal_v3.jsonl"
 
 
 @pytest.fixture(scope="session")

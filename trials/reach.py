@@ -7,15 +7,17 @@ import re
 from pathlib import Path
 
 from ..core.errors import InputError
+from .discovery import Ports
 from .rig import Network
 
-# Without KnownPeers, a liblsl 1.17 client sees only one outlet of several.
+# With no MachineAddresses, our outlets leave the shared port to the relay (see discovery.py).
+# KnownPeers makes our own searches try each outlet's own port.
 _THIS_MACHINE = {
     "ports": {"IPv6": "disable"},
     "multicast": {
         "ResolveScope": "machine",
         "ListenAddress": "127.0.0.1",
-        "MachineAddresses": "{127.0.0.1}",
+        "MachineAddresses": "{}",
         "Interfaces": "{127.0.0.1}",
     },
     "lab": {"KnownPeers": "{127.0.0.1}"},
@@ -24,7 +26,12 @@ _THIS_MACHINE = {
 _LOOPBACK = {"127.0.0.1", "localhost", "::1"}
 _SCOPES = ("machine", "link", "site", "organization", "global")
 # What streams on one machine must agree on to find each other.
-_SHARED_SETTINGS = {"lab": {"SessionID": r".+"}, "ports": {"BasePort": r"\d{4,5}", "PortRange": r"\d{1,4}"}}
+_SHARED_SETTINGS = {
+    "lab": {"SessionID": r".+"},
+    "ports": {"MulticastPort": r"\d{4,5}", "BasePort": r"\d{4,5}", "PortRange": r"\d{1,4}"},
+}
+_DEFAULT_PORTS = {"MulticastPort": 16571, "BasePort": 16572, "PortRange": 32}  # liblsl's
+_HIGHEST_PORT = 65_535
 
 
 class _Config(configparser.ConfigParser):
@@ -69,6 +76,19 @@ def discovery_config(lab_file: str | None, rig: Network) -> tuple[str, str]:
     return str(config), f"LSL discovery stays on this machine.{overruled}"
 
 
+def discovery_ports(config: str) -> Ports:
+    """The ports that liblsl uses under a config that `discovery_config` made."""
+    parsed = _Config()
+    parsed.read_string(config)
+    return _ports(parsed)
+
+
+def _ports(config: _Config) -> Ports:
+    numbers = {key: int(config.get("ports", key, fallback="") or usual) for key, usual in _DEFAULT_PORTS.items()}
+    first = numbers["BasePort"]
+    return Ports(shared=numbers["MulticastPort"], own=range(first, first + numbers["PortRange"]))
+
+
 def _read(lab_file: str | None) -> _Config:
     lab = _Config()
     if lab_file:
@@ -83,4 +103,7 @@ def _read(lab_file: str | None) -> _Config:
         for key, pattern in patterns.items():
             if (value := lab.get(section, key, fallback="")) and not re.fullmatch(pattern, value):
                 raise InputError(f"{lab_file} has {key} = {value}. Give a whole number, such as liblsl's default.")
+    ports = _ports(lab)
+    if max(ports.shared, ports.own.stop - 1) > _HIGHEST_PORT:
+        raise InputError(f"{lab_file} asks for ports above {_HIGHEST_PORT}. Lower the numbers under [ports].")
     return lab

@@ -43,7 +43,8 @@ def find_sessions() -> tuple[list[Offer], list[str]]:
     found = {info.source_id(): info for info in pylsl.resolve_bypred(query, 1024, SEARCH_TIME)}
     offers, faults = [], []
     for source_id, info in sorted(found.items()):
-        if backlog := found.get(f"{source_id}-backlog"):
+        backlog = found.get(f"{source_id}-backlog")
+        if backlog and not source_id.startswith(streams.CHECK_PREFIX):
             with suppress(*GONE):
                 inlet = _inlet(info)
                 described = inlet.info(CONNECT_TIME)  # must outlive its elements

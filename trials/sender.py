@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import NamedTuple, Self
 
 from . import lsl, streams
 from .journal import Journal
@@ -17,6 +17,29 @@ DELIVERY_TIME = 0.5  # closing an outlet sooner drops its last samples
 CATCH_UP_TIME = 5.0
 
 
+class Outlets(NamedTuple):
+    """The three streams of a session."""
+
+    backlog: pylsl.StreamOutlet
+    markers: pylsl.StreamOutlet
+    trials: pylsl.StreamOutlet
+
+
+def open_outlets(session: str, about_markers: dict[str, str], about_trials: dict[str, str]) -> Outlets:
+    """Open a session's streams. `howsure check` does so too, so that it meets what a session would.
+
+    Args:
+        session: The session's ID, with which each source ID starts.
+        about_markers: The description of the marker stream.
+        about_trials: The description of the trial stream.
+    """
+    return Outlets(
+        backlog=lsl.open_outlet(streams.BACKLOG, "Backlog", f"{session}-backlog"),
+        markers=lsl.open_outlet(streams.MARKERS, "Markers", f"{session}-markers", **about_markers),
+        trials=lsl.open_outlet(streams.TRIALS, "Trials", session, **about_trials),
+    )
+
+
 class Sender:
     """A session's outlets, as a context manager.
 
@@ -25,26 +48,19 @@ class Sender:
     """
 
     def __init__(self, header: Header, journal: Journal) -> None:
-        self._session, self._journal = header.session, journal.path
+        self._session = header.session
+        self._journal = journal.path
         self._n_markers = 0
-        self._closing, self._untimed = threading.Event(), threading.Event()
+        self._closing = threading.Event()
+        self._untimed = threading.Event()
         self._untimed.set()
-        self._backlog = lsl.open_outlet(streams.BACKLOG, "Backlog", f"{header.session}-backlog")
-        self._markers = lsl.open_outlet(
-            streams.MARKERS,
-            "Markers",
-            f"{header.session}-markers",
-            participant=header.participant,
-            simulated=json.dumps(header.observer is not None),
-        )
-        self._trials = lsl.open_outlet(
-            streams.TRIALS,
-            "Trials",
-            header.session,
-            header=header.model_dump_json(),
-            first_record=str(journal.next_record),
-            damaged_records=str(journal.earlier.n_missing if journal.earlier else 0),
-        )
+        about_markers = {"participant": header.participant, "simulated": json.dumps(header.observer is not None)}
+        about_trials = {
+            "header": header.model_dump_json(),
+            "first_record": str(journal.next_record),
+            "damaged_records": str(journal.earlier.n_missing if journal.earlier else 0),
+        }
+        self._backlog, self._markers, self._trials = open_outlets(header.session, about_markers, about_trials)
         self._server = threading.Thread(target=self._answer_requests, daemon=True)
 
     def __enter__(self) -> Self:
@@ -58,6 +74,12 @@ class Sender:
     def recorded(self) -> bool:
         """Whether anything takes the markers. Our own monitor does not, so it cannot pass for a recorder."""
         return self._markers.have_consumers()
+
+    def wait_for_recorder(self) -> None:
+        """Return once something takes the markers, and has had time to take the trials too."""
+        while not self.recorded:
+            time.sleep(0.05)  # liblsl's own wait cannot be ended with Ctrl+C
+        self._trials.wait_for_consumers(DISCOVERY_TIME)
 
     def send(self, record: Record) -> None:
         self._trials.push_sample([record.model_dump_json()])

@@ -30,7 +30,8 @@ def sessions_in(loaded: list[dict[str, Any]], path: Path) -> list[Recorded]:
     ours = [stream for stream in loaded if stream["info"]["name"][0] in _OURS]
     found: dict[str, Recorded] = {}
     for stream in ours:
-        if stream["info"]["name"] == [streams.TRIALS]:
+        from_rig_check = (stream["info"]["source_id"][0] or "").startswith(streams.CHECK_PREFIX)
+        if stream["info"]["name"] == [streams.TRIALS] and not from_rig_check:
             described = stream["info"]["desc"][0] or {}
             header = parse_header(next(iter(described.get("header", [])), None) or "", f"The trial stream in {path}")
             found.setdefault(header.session, Recorded(Session(header), set()))

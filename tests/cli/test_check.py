@@ -1,4 +1,8 @@
+import os
+import re
+import socket
 from itertools import pairwise
+from pathlib import Path
 
 from howsure.trials import load_protocol, load_rig
 
@@ -21,3 +25,20 @@ def test_each_failure_is_reported_with_its_remedy(howsure, tmp_path):
     assert "unset HOWSURE_DATA" in remedies["Pictures"]
     assert "Choose another folder" in remedies["Disk"]
     assert "start recording" in remedies["LSL listeners"]
+    assert "PASS  LSL for recorders: a recorder on this computer can see all 3 streams" in lines
+
+
+def test_a_program_that_takes_the_recorders_searches_is_reported(howsure, tmp_path):
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other_program:
+        if hasattr(socket, "SO_EXCLUSIVEADDRUSE"):  # Windows shares a port unless told not to
+            other_program.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+        other_program.bind(("127.0.0.1", 0))
+        port = other_program.getsockname()[1]
+        usual = Path(os.environ["LSLAPICFG"]).read_text()
+        config = tmp_path / "lsl_api.cfg"
+        config.write_text(re.sub(r"MulticastPort = \d+", f"MulticastPort = {port}", usual))
+        check = howsure.start("check", "--data", tmp_path, "--wait", 0, LSLAPICFG=str(config))
+        ours = next(line for line in check.stdout if "LSL" in line)
+        theirs = next(check.stdout)
+    assert ours.startswith("PASS  LSL: a session's 3 streams were found")
+    assert theirs.startswith("FAIL  LSL for recorders: a recorder with no config would not see howsure-backlog")

@@ -21,7 +21,9 @@ del recording
 """
 
 
-def test_the_task_waits_for_a_recorder_which_gets_every_marker_and_trial(howsure, short_faces, tmp_path):
+def test_the_task_waits_for_a_stock_recorder_which_gets_every_marker_and_trial(
+    howsure, short_faces, labrecorder_config, tmp_path
+):
     (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
     journal, recording = tmp_path / "data" / "007" / "faces.jsonl", tmp_path / "session.xdf"
     run = "run", short_faces, "--participant", "007", "--data", tmp_path / "data", "--rig", rig, "--seed", 1
@@ -30,7 +32,7 @@ def test_the_task_waits_for_a_recorder_which_gets_every_marker_and_trial(howsure
     with pytest.raises(subprocess.TimeoutExpired):
         session.wait(1)
     assert not read_journal(journal).trials
-    with subprocess.Popen([sys.executable, "-c", RECORDER, recording], stdin=subprocess.PIPE):
+    with subprocess.Popen([sys.executable, "-c", RECORDER, recording], stdin=subprocess.PIPE, env=labrecorder_config):
         howsure.finish(session)
 
     stored = read_journal(journal)
@@ -56,6 +58,21 @@ def test_the_task_waits_for_a_recorder_which_gets_every_marker_and_trial(howsure
     journal.write_text("".join(lines[:-2]) + json.dumps(json.loads(lines[-2]) | {"rt": 9.0}))
     with pytest.raises(InputError, match="disagree on main trial 64"):
         read_dataset([journal, recording])
+
+
+def test_a_recording_that_began_during_the_rig_check_is_read(howsure, short_faces, labrecorder_config, tmp_path):
+    (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
+    options = "--data", tmp_path / "data", "--rig", rig
+    recording = tmp_path / "session.xdf"
+    with subprocess.Popen([sys.executable, "-c", RECORDER, recording], stdin=subprocess.PIPE, env=labrecorder_config):
+        check = howsure.start("check", *options, "--wait", 60)
+        listeners = next(line for line in check.stdout if "LSL listeners" in line)
+        check.kill()
+        howsure("run", short_faces, "--participant", "007", *options, "--seed", 1, "--simulate", "--no-window")
+    assert listeners == "PASS  LSL listeners: a recorder took howsure-markers and howsure-trials\n"
+    names = [stream["name"] for stream in pyxdf.resolve_streams(recording)]
+    assert names.count("howsure-trials") == 2
+    assert len(read_trials(recording)) == 64
 
 
 def test_other_recordings_get_a_reason(xdf_examples, tmp_path):

@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from howsure.trials import End, InputError, Journal, Start, read_journal
+from howsure.trials import End, InputError, Journal, Start, lsl, read_journal
+from howsure.trials.discovery import Ports, Relay
 from howsure.trials.reach import discovery_config, lab_config_file
 from howsure.trials.receiver import Receiver, find_sessions
 from howsure.trials.rig import Network
-from howsure.trials.sender import Sender
+from howsure.trials.sender import Sender, open_outlets
+from howsure.trials.streams import CHECK_PREFIX
 
 
 def test_the_default_reach_is_this_machine_and_liblsl_accepts_it():
@@ -42,12 +45,45 @@ def test_a_file_that_asks_for_the_network_is_followed_and_announced(text, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "text", ["ResolveScope = machine", "[multicast]\nResolveScope = machin", "[ports]\nBasePort = x", "[lab]\na=1\na=2"]
+    "text",
+    [
+        "ResolveScope = machine",
+        "[multicast]\nResolveScope = machin",
+        "[ports]\nBasePort = x",
+        "[ports]\nBasePort = 65530",
+        "[lab]\na=1\na=2",
+    ],
 )
 def test_a_malformed_file_is_refused(text, tmp_path):
     (path := tmp_path / "lsl_api.cfg").write_text(text)
     with pytest.raises(InputError, match=r"lsl_api\.cfg"):
         discovery_config(str(path), Network())
+
+
+def test_the_relay_passes_on_queries_alone_and_to_outlets_outside_the_usual_ports_too():
+    def bound():
+        udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        udp.bind(("127.0.0.1", 0))
+        udp.settimeout(10)
+        return udp
+
+    with bound() as usual, bound() as unusual, bound() as searcher:
+        with bound() as free:
+            shared = free.getsockname()
+        port = usual.getsockname()[1]
+        relay = Relay(Ports(shared[1], range(port, port + 1)))
+        relay.include(unusual.getsockname()[1])
+        relay.start()
+        for packet in (b"LSL:timedata", b"LSL:shortinfo query"):
+            searcher.sendto(packet, shared)
+        assert [usual.recv(100), unusual.recv(100)] == [b"LSL:shortinfo query"] * 2
+
+
+def test_the_streams_of_a_rig_check_are_no_session():
+    outlets = open_outlets(f"{CHECK_PREFIX}1", {}, {})
+    source_ids = {outlet.get_info().source_id() for outlet in outlets}
+    assert lsl.visible_to_recorders(source_ids | {"absent"}, 1) == source_ids
+    assert find_sessions() == ([], [])
 
 
 def follow():
