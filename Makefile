@@ -5,10 +5,10 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-demo: install
+demo: .venv/demo
 	$(BIN)/howsure demo
 
-test: install
+test: .venv/test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 tools: .venv/tools
@@ -18,12 +18,24 @@ lint: tools
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
-.venv/tools: .venv/installed
-	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
-	touch $@
-
-.venv/installed: requirements.txt pyproject.toml
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) or sys.exit("howsure is pinned for Python 3.11. Install it, or name it: make PYTHON=/path/to/python3.11")'
 	$(PYTHON) -m venv .venv
+
+# The package and its window, at the pinned versions.
+.venv/demo: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -c requirements.txt -e ".[lab]"
+	touch $@
+
+# A whole lab PC, which adds decoding and clusters.
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -r requirements.txt -e .
+	touch $@ .venv/demo
+
+.venv/test: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -r requirements.txt -e ".[test]"
+	touch $@ .venv/installed .venv/demo
+
+.venv/tools: .venv/test
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e ".[dev]"
 	touch $@

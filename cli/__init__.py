@@ -1,6 +1,7 @@
 """The `howsure` command. Commands import what they need when they run, so that `--help` is instant."""
 
 import io
+import platform
 import sys
 
 import typer
@@ -38,13 +39,33 @@ def main() -> None:
     try:
         app(prog_name="howsure")
     except Exception as error:
-        from ..trials import InputError
-
-        if isinstance(error, MemoryError):
-            error = InputError("There is not enough memory for this. Give it fewer data at a time, or more memory.")
-        if not isinstance(error, InputError | OSError):
+        message = _explain(error)
+        if message is None:
             raise
-        if isinstance(error, OSError) and error.filename:
-            error = f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and the disk."
-        print(f"howsure: {error}", file=sys.stderr)
+        print(f"howsure: {message}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _explain(error: Exception) -> str | None:
+    """The cause and the remedy of an error that the user can mend. None for a fault of ours, which shows in full."""
+    from ..core.errors import InputError
+
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Give it fewer data at a time, or more memory."
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return _without_torch()
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and the disk."
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    return None
+
+
+def _without_torch() -> str:
+    instead = "The face/house task needs no network, and nor does `fit` with --models sdt."
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        return (
+            "This runs RTNet, which needs PyTorch, and there is none for Intel Macs. Use another computer, "
+            f"or on Apple silicon a Python built for arm64. {instead}"
+        )
+    return f"This runs RTNet, which needs PyTorch. {instead} To install PyTorch, run: pip install torch"
