@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -42,14 +43,14 @@ def check(
             shown = DigitTask(protocol, Group())
         yield checks.check_disk(data)
         yield from checks.check_lsl(room, wait)
-        try:
-            from ..experiment.window import Window
+        with ExitStack() as stack:
+            try:
+                from ..experiment.window import Window
 
-            window = Window(shown, room)
-        except InputError as error:
-            yield Check("Window", "vsync, refresh rate, size on screen and keys could not be tried", str(error))
-            return
-        with window:
+                window = stack.enter_context(Window(shown, room))
+            except InputError as error:
+                yield Check("Window", "vsync, refresh rate, size on screen and keys could not be tried", str(error))
+                return
             yield from checks.check_frames(window, room)
             yield checks.check_size(window, room, wait)
             yield checks.check_keys(window, shown, wait)

@@ -36,8 +36,9 @@ def run(
 ) -> None:
     """Run one session. P pauses it and Escape ends it; every finished trial is kept."""
     from ..experiment import Booking, NoWindow, Person, Runner, Stopped
+    from ..experiment.runner import Verdict
     from ..trials import TASKS, InputError, Journal, journal_path, load_protocol, load_rig, lsl
-    from .sessions import open_plan, simulated_answers, with_observer, with_progress
+    from .sessions import WAITING_FOR_RECORDER, open_plan, simulated_answers, with_observer, with_progress
 
     if (no_window or strategy or eeg) and not simulate:
         raise InputError("--no-window, --eeg and --strategy are for a simulation. Add --simulate, or leave them out.")
@@ -59,13 +60,19 @@ def run(
             raise InputError("No run of thresholding is waiting for a decision. Leave out --decision.")
         if room.assumed and not no_window and journal.earlier and journal.earlier.had_rig_file:
             raise InputError(f"{path} began with a rig file, and its sizes would change. Name the file with --rig.")
-        display, responder = NoWindow(), Person()
+        display = NoWindow()
+        responder = Person()
         if observer:
             display, responder = simulated_answers(stack, plan, observer, eeg)(pace if no_window else None)
+        window = None
         if not (no_window or runner.complete):
             from ..experiment.window import Window
 
-            display = stack.enter_context(Window(plan.task, room))
+            window = Window(plan.task, room)
+        # The window opens before the journal is begun, so that a failure leaves the ID free. But it would hide
+        # a recorder, which can be started only once the session's streams exist.
+        if window and not room.lsl.require_recorder:
+            display = stack.enter_context(window)
         with suppress(Stopped, KeyboardInterrupt), runner:
             print(f"{'Simulated session' if simulate else 'Session'} {plan.header.session}, saved in {path}. {reach}")
             if room.assumed and not no_window:
@@ -73,8 +80,13 @@ def run(
             if plan.header.image_set == "drawn":
                 print("This session shows drawings, not photographs.")
             if not runner.complete:
-                verdict = None if decision is None else "accepted" if decision == Decision.accept else "rejected"
-                with_progress(runner, runner.run(display, responder, verdict))
+                if runner.lacks_recorder:
+                    print(WAITING_FOR_RECORDER)
+                    runner.wait_for_recorder()
+                if window and room.lsl.require_recorder:
+                    display = stack.enter_context(window)
+                verdicts: dict[Decision | None, Verdict] = {Decision.accept: "accepted", Decision.repeat: "rejected"}
+                with_progress(runner, runner.run(display, responder, verdicts.get(decision)))
     if runner.complete:
         print(f"Done: all {runner.n_done} trials are saved, {plan.header.n_trials} of them in the main blocks.")
         return

@@ -12,6 +12,11 @@ from ..experiment.responders import Observer
 from ..stimuli import DRAWN
 from ..trials import FaceProtocol, InputError, Journal, Levels, Pause, Protocol, Record
 
+WAITING_FOR_RECORDER = (
+    "Waiting for a recorder, as the rig file requires. "
+    "In LabRecorder press Update, tick howsure-markers and howsure-trials, and press Start."
+)
+
 
 def open_plan(journal: Journal, protocol: Protocol, booking: Booking, resume: bool, built_in: bool) -> Plan:
     """Under a `built_in` task's name, a session resumes with whatever protocol it stored."""
@@ -86,4 +91,4 @@ def with_progress(runner: Runner, records: Iterable[Record]) -> None:
                 levels = ", ".join(f"{name} {level:g}" for name, level in record.estimate.levels.items())
                 bar.write(runner.problem or f"Thresholding {record.status}: {levels}.")
             elif isinstance(record, Pause):
-                bar.write("Waiting for a recorder to take the howsure-markers stream, as the rig file requires.")
+                bar.write(WAITING_FOR_RECORDER)

@@ -37,6 +37,14 @@ class Display(Protocol):
     def dropped_frames(self) -> int | None:
         """Since the fixation cross appeared."""
 
+    def has_focus(self) -> bool:
+        """Whether keys reach the task now. They do not while another program is in front."""
+        ...
+
+    def lost_focus(self) -> bool:
+        """Whether there was a moment without the focus since the stimulus appeared."""
+        ...
+
     def presses(self) -> list[KeyPress]:
         """Keys that went down since the last call, oldest first. A key may come again, with the same time."""
         ...
@@ -59,6 +67,12 @@ class NoWindow:
 
     def dropped_frames(self) -> None:
         return None
+
+    def has_focus(self) -> bool:
+        return True
+
+    def lost_focus(self) -> bool:
+        return False
 
     def presses(self) -> list[KeyPress]:
         return []

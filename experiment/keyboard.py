@@ -19,6 +19,10 @@ class Interrupted(Exception):
         self.key = key
 
 
+class FocusLost(Exception):
+    """Another program is in front, so no key can reach the task."""
+
+
 def plain(key: str) -> str:
     """A number pad key as its twin in the digit row."""
     return key.removeprefix("num_")
@@ -55,6 +59,11 @@ class Keyboard:
         return press
 
     def wait(self, keys: Collection[str], since: float) -> KeyPress:
-        while not (press := self.poll(keys, since)):
+        """The first of these keys to go down after `since`. Raises Interrupted, or FocusLost."""
+        while True:
+            press = self.poll(keys, since)
+            if press:
+                return press
+            if not self._display.has_focus():
+                raise FocusLost
             time.sleep(POLL_TIME)
-        return press

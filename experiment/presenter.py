@@ -1,22 +1,25 @@
 """What the participant sees and answers: one trial, a page of text, a pause."""
 
 import gc
-from collections.abc import Callable, Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ..stimuli import fingerprint
 from ..trials import PlannedTrial
 from ..trials.lsl import clock
-from ..trials.sections import PROCEED_KEY, STOP_KEY
+from ..trials.records import PauseReason
+from ..trials.sections import PAUSE_KEY, PROCEED_KEY, STOP_KEY
 from ..trials.sender import Sender
 from .display import Display, Picture
-from .keyboard import Interrupted, Keyboard
-from .responders import Responder
-from .tasks import Task
+from .keyboard import POLL_TIME, FocusLost, Interrupted, Keyboard
+from .responders import Answer, Responder
+from .tasks import Meaning, Task
 
 GOODBYE_TIME = 2.0
 LAST_CALL = 0.1  # before the stimulus, when a pause can still keep it from being shown
+FOCUS_NOTICE = "Another program has taken the keyboard. Click on this screen to go on."
 Outcome = TypeVar("Outcome")
 
 
@@ -28,10 +31,19 @@ class Presenter:
     """After a pause, whatever it cut short starts again."""
 
     def __init__(
-        self, task: Task, display: Display, responder: Responder, sender: Sender, on_pause: Callable[[], None]
+        self,
+        task: Task,
+        display: Display,
+        responder: Responder,
+        sender: Sender,
+        on_pause: Callable[[PauseReason], None],
     ) -> None:
-        self._task, self._display, self._responder, self._sender = task, display, responder, sender
-        self._on_pause, self._timing = on_pause, task.protocol.timing
+        self._task = task
+        self._display = display
+        self._responder = responder
+        self._sender = sender
+        self._on_pause = on_pause
+        self._timing = task.protocol.timing
         self._keyboard = Keyboard(display, self._timing.double_press)
 
     def say(self, *paragraphs: str) -> None:
@@ -65,31 +77,31 @@ class Presenter:
         self._display.hold(self._display.show(self._task.text("goodbye")) + GOODBYE_TIME)
 
     def _attempt(self, planned: PlannedTrial) -> dict[str, Any]:
-        task, display, keyboard, prompt = self._task, self._display, self._keyboard, self._task.text("choice")
-
-        def mark(event: str, at: float, **details: object) -> float:
-            self._sender.mark(event, at, phase=planned.phase, trial=planned.trial, **details)
-            return at
-
-        keyboard.poll()
+        """Show the trial once. A pause, or lost focus before the stimulus, raises, and the trial is shown again."""
+        task = self._task
+        display = self._display
+        prompt = task.text("choice")
+        self._check_for_interruption()
         try:
             with self._sender.quiet(), _no_garbage_collection():
-                fixation_onset = mark("fixation", display.show(Picture.FIXATION))
+                fixation_onset = self._mark(planned, "fixation", display.show(Picture.FIXATION))
                 display.hold(fixation_onset + planned.fixation - LAST_CALL)
-                keyboard.poll()
+                self._check_for_interruption()
                 display.hold(fixation_onset + planned.fixation)
-                onset = mark("stimulus", display.show(Picture.STIMULUS), stimulus=planned.stimulus)
+                onset = self._mark(planned, "stimulus", display.show(Picture.STIMULUS), stimulus=planned.stimulus)
                 display.hold(onset + self._timing.stimulus)
-                offset = mark("stimulus_off", display.show(prompt))
+                offset = self._mark(planned, "stimulus_off", display.show(prompt))
             dropped = display.dropped_frames()
-            choice = rating = self._responder.answer(keyboard, planned, task.choice_keys, onset)
-            mark("response", choice.time, response=choice.meaning.response)
+            choice = self._answer(planned, prompt, task.choice_keys, onset)
+            self._mark(planned, "response", choice.time, response=choice.meaning.response)
+            rating = choice
             if task.confidence_keys:
-                asked = mark("confidence_prompt", display.show(task.text("confidence")))
-                rating = self._responder.answer(keyboard, planned, task.confidence_keys, asked)
-            mark("confidence", rating.time, confidence=rating.meaning.confidence)
-        except Interrupted:
-            mark("interrupted", clock())
+                prompt = task.text("confidence")
+                asked = self._mark(planned, "confidence_prompt", display.show(prompt))
+                rating = self._answer(planned, prompt, task.confidence_keys, asked)
+            self._mark(planned, "confidence", rating.time, confidence=rating.meaning.confidence)
+        except (Interrupted, FocusLost):
+            self._mark(planned, "interrupted", clock())
             raise
         return {
             "response": choice.meaning.response,
@@ -102,17 +114,55 @@ class Presenter:
             "stimulus_onset": onset,
             "stimulus_offset": offset,
             "dropped_frames": dropped,
+            "lost_focus": self._responder.needs_focus and display.lost_focus(),
         }
 
+    def _mark(self, planned: PlannedTrial, event: str, at: float, **details: object) -> float:
+        """Send a marker for this trial, and return its time."""
+        self._sender.mark(event, at, phase=planned.phase, trial=planned.trial, **details)
+        return at
+
+    def _check_for_interruption(self) -> None:
+        """Raise if a pause was asked for, or if an answer could not arrive."""
+        self._keyboard.poll()
+        if self._responder.needs_focus and not self._display.has_focus():
+            raise FocusLost
+
+    def _answer(self, planned: PlannedTrial, prompt: str, keys: Mapping[str, Meaning], since: float) -> Answer:
+        """The answer to the prompt on the screen.
+
+        If the focus is lost, only the prompt comes again. A second look at the stimulus would make the trial easier.
+        """
+        while True:
+            try:
+                return self._responder.answer(self._keyboard, planned, keys, since)
+            except FocusLost:
+                self._mark(planned, "focus_lost", clock())
+                self._on_pause("focus")
+                self._wait_for_focus()
+                self._display.show(prompt)
+
+    def _wait_for_focus(self) -> None:
+        self._display.show(f"{self._task.text('experimenter')}\n\n{FOCUS_NOTICE}")
+        while not self._display.has_focus():
+            self._display.presses()  # keeps the window alive, and throws away what is typed elsewhere
+            time.sleep(POLL_TIME)
+
     def _through_pauses(self, action: Callable[[], Outcome]) -> Outcome:
+        """The action's outcome. Whenever a pause cuts it short, it starts again afterwards."""
         while True:
             try:
                 return action()
             except Interrupted as interruption:
-                self._on_pause()
+                self._on_pause("key")
                 self._pause(interruption.key)
+            except FocusLost:
+                self._on_pause("focus")
+                self._wait_for_focus()
+                self._pause(PAUSE_KEY)  # so that the participant, and not the click, starts the next trial
 
     def _pause(self, key: str) -> None:
+        """Wait until the space bar is pressed. Raises Stopped at a second Escape in a row."""
         text = self._task.text
         while key != PROCEED_KEY:
             stopping = key == STOP_KEY
@@ -121,6 +171,9 @@ class Presenter:
                 key = self._keyboard.wait([PROCEED_KEY, STOP_KEY], shown).name
             except Interrupted as interruption:
                 key = interruption.key
+            except FocusLost:
+                self._wait_for_focus()
+                continue
             if stopping and key == STOP_KEY:
                 raise Stopped
 

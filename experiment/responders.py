@@ -26,12 +26,16 @@ class Answer(NamedTuple):
 class Responder(Protocol):
     """`since` is the LSL time from which an answer counts."""
 
+    needs_focus: bool  # whether the answers come through the window's keys
+
     def proceed(self, keyboard: Keyboard, since: float) -> None: ...
 
     def answer(self, keyboard: Keyboard, trial: PlannedTrial, keys: Mapping[str, Meaning], since: float) -> Answer: ...
 
 
 class Person:
+    needs_focus = True
+
     def proceed(self, keyboard: Keyboard, since: float) -> None:
         keyboard.wait([PROCEED_KEY], since)
 
@@ -45,6 +49,8 @@ class Script:
 
     With a `timeline` those pass on its clock. `shown` hears of each stimulus and its onset.
     """
+
+    needs_focus = False
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from importlib import metadata
 from typing import Literal, Self
 
 from ..trials import End, Journal, Levels, Pause, PlannedTrial, Record, Session, Start, Trial
+from ..trials.records import PauseReason
 from ..trials.sender import Sender
 from .display import Display
 from .plans import Plan
@@ -66,13 +67,23 @@ class Runner:
             if error_type in (None, Stopped, KeyboardInterrupt):
                 self._store(End(record=self._journal.next_record, complete=self.complete))
 
+    @property
+    def lacks_recorder(self) -> bool:
+        """Whether a recorder is required, and none takes the markers."""
+        return self._require_recorder and not self._sender.recorded
+
+    def wait_for_recorder(self) -> None:
+        """Wait with no window, which on a single monitor would hide the recorder. Ctrl+C ends the wait."""
+        self._store(Pause(record=self._journal.next_record, reason="recorder"))
+        self._sender.wait_for_recorder()
+
     def run(self, display: Display, responder: Responder, verdict: Verdict | None = None) -> Iterator[Record]:
         """Yield each trial, each word on thresholding and any wait for a recorder, once it is safe on disk.
 
         `verdict` is the experimenter's on a run of thresholding that had ended with a problem.
         """
         self._presenter = presenter = Presenter(self._task, display, responder, self._sender, self._paused)
-        if self._require_recorder and not self._sender.recorded:
+        if self.lacks_recorder:  # it has gone again while the window opened
             yield self._store(Pause(record=self._journal.next_record, reason="recorder"))
             presenter.wait_for(self._task.text("recorder"), lambda: self._sender.recorded)
         screen = display.describe()
@@ -160,9 +171,9 @@ class Runner:
         self._presenter.follow_up(self._task.feedback(planned.stimulus, correct) if wanted else None)
         yield trial
 
-    def _paused(self) -> None:
+    def _paused(self, reason: PauseReason) -> None:
         self._after_gap = True
-        self._store(Pause(record=self._journal.next_record, reason="key"))
+        self._store(Pause(record=self._journal.next_record, reason=reason))
 
     def _store(self, record: Record) -> Record:
         self._journal.append(record)

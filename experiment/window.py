@@ -1,6 +1,6 @@
-"""The PsychoPy window and keyboard. Importing this needs a display."""
+"""The PsychoPy window. Importing this needs a display."""
 
-import sys
+from contextlib import ExitStack
 from functools import lru_cache
 from typing import Any, Self
 
@@ -8,99 +8,96 @@ import numpy as np
 
 from ..trials import DigitProtocol, InputError, Rig
 from ..trials.lsl import clock
+from .desktop import Desktop, undisturbed
 from .display import KeyPress, Picture
 from .frames import Frames
 from .lettering import draw_text, find_font
 from .tasks import Task
-
-_NO_WINDOW = (
-    "Cannot open a window, for want of a display or of OpenGL. Run this at a desktop (on Debian or Ubuntu: "
-    "apt install libgl1 libglu1-mesa), or try a session without one: --simulate --no-window. PsychoPy said: {}"
-)
-
-try:
-    from psychopy import logging
-
-    logging.console.setLevel(logging.CRITICAL)
-    import pyglet
-    from psychopy import visual
-    from psychopy.hardware import keyboard
-    from psychopy.visual.shape import ShapeStim
-except ModuleNotFoundError as error:
-    raise InputError(
-        f'The task needs PsychoPy ({error}). Install howsure with its lab extra: in its folder, pip install ".[lab]"'
-    ) from error
-except Exception as error:  # pyglet has a different error for each way in which a display can be missing
-    raise InputError(_NO_WINDOW.format(error)) from error
-
-# PsychoPy would fall back, silently, to a keyboard that loses key presses.
-if not keyboard.havePTB:
-    remedy = "apt install libjack-jackd2-0" if sys.platform == "linux" else "pip install psychtoolbox"
-    raise InputError(f"The keyboard cannot be read, as psychtoolbox did not load. Run: {remedy}")
+from .toolkit import NO_WINDOW, ShapeStim, pyglet, visual
 
 DIGIT_SIDE = 28
 MID_GREY = 128
 
 
 class Window:
-    """A full-screen, mid-grey window, as a context manager."""
+    """A full-screen, mid-grey window, as a context manager.
+
+    Making one refuses a task or a rig that does not suit the screen. Nothing covers the screen until it is entered.
+    """
 
     def __init__(self, task: Task, rig: Rig) -> None:
-        self._rig, self._sizes = rig, task.protocol.stimulus
+        self._task = task
+        self._rig = rig
+        self._sizes = task.protocol.stimulus
         self._font = find_font(str(task.protocol.text.model_dump()), self._sizes.font)
         # The pixel value for each luminance, on PsychoPy's scale. A table works where the system's gamma ramp does not.
         self._greys = np.rint(255 * np.linspace(0, 1, 256) ** (1 / rig.monitor.gamma)) / 127.5 - 1
-        self._keyboard = keyboard.Keyboard(backend="ptb")
-        self._window = self._open()
-        try:
-            self._furnish(task)
-        except BaseException:
-            self._window.close()
-            raise
-
-    def _open(self) -> Any:
-        screen = self._rig.monitor.screen
-        if screen >= (n_screens := len(pyglet.canvas.get_display().get_screens())):
-            raise InputError(f"There is no screen {screen}. Set monitor.screen in the rig file below {n_screens}.")
-        options: dict[str, Any] = {"fullscr": True, "units": "height", "allowGUI": False, "checkTiming": False}
-        try:
-            window = visual.Window(screen=screen, color=[self._greys[MID_GREY]] * 3, **options)
-        except Exception as error:
-            raise InputError(_NO_WINDOW.format(error)) from error
-        window.mouseVisible = False
-        return window
-
-    def _furnish(self, task: Task) -> None:
-        self._width, self._height = (int(side) for side in self._window.size)
-        digits = isinstance(task.protocol, DigitProtocol)
-        wanted = self._sizes.height * self._height if self._sizes.height else self._pixels(self._sizes.size)
-        # A whole number of screen pixels for each image pixel keeps all the noise squares equal.
-        step = DIGIT_SIDE if digits else 2
-        self._side = step * max(1, round(wanted / step))
-        if wanted > self._height:
+        self._lost_focus = False
+        screens = pyglet.canvas.get_display().get_screens()
+        if rig.monitor.screen >= len(screens):
+            raise InputError(
+                f"There is no screen {rig.monitor.screen}. Set monitor.screen in the rig file below {len(screens)}."
+            )
+        self._width: int = screens[rig.monitor.screen].width
+        self._height: int = screens[rig.monitor.screen].height
+        if self._wanted_side() > self._height:
             raise InputError(
                 f"A stimulus of {self._sizes.size:g} degrees is taller than this screen. "
                 "Check width_cm and distance_cm in the rig file, or lower stimulus.size."
             )
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(undisturbed())
+            self._window = self._open()
+            stack.callback(self._window.close)
+            self._desktop = Desktop(self._window.winHandle)
+            self._furnish(self._task)
+            self._close = stack.pop_all().close
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def _open(self) -> Any:
+        options: dict[str, Any] = {"fullscr": True, "units": "height", "allowGUI": False, "checkTiming": False}
+        try:
+            window = visual.Window(screen=self._rig.monitor.screen, color=[self._greys[MID_GREY]] * 3, **options)
+        except Exception as error:
+            raise InputError(NO_WINDOW.format(error)) from error
+        window.mouseVisible = False
+        return window
+
+    def _wanted_side(self) -> float:
+        """The stimulus's side in pixels, before rounding."""
+        if self._sizes.height:
+            return self._sizes.height * self._height
+        return self._pixels(self._sizes.size)
+
+    def _furnish(self, task: Task) -> None:
+        # On a Retina display the window has more pixels than the system says that the screen has.
+        self._width = int(self._window.size[0])
+        self._height = int(self._window.size[1])
+        digits = isinstance(task.protocol, DigitProtocol)
+        # A whole number of screen pixels for each image pixel keeps all the noise squares equal.
+        step = DIGIT_SIDE if digits else 2
+        self._side = step * max(1, round(self._wanted_side() / step))
         self._stimulus = visual.ImageStim(self._window, size=self._side / self._height, interpolate=not digits)
         cross = self._shape("cross", self._pixels(self._sizes.fixation_size), "white")
         self._scenes: dict[Picture | str, list[Any]] = {
             Picture.FIXATION: [cross, *self._patch("black")],
             Picture.STIMULUS: [self._stimulus, *self._patch("white")],
         }
-        self._dark, self._page = self._patch("black"), lru_cache(16)(self._text)
-        for name in ["choice"] + ["confidence"] * digits:
+        self._dark = self._patch("black")
+        self._page = lru_cache(16)(self._text)
+        prompts = ["choice", "confidence"] if digits else ["choice"]
+        for name in prompts:
             self._scenes[task.text(name)] = self._text(task.text(name), below=True)
         for scene in self._scenes:
             self._warm_up(scene)
-        self._shown, self._flipped = self._scenes[Picture.FIXATION], clock()
+        self._shown = self._scenes[Picture.FIXATION]
+        self._flipped = clock()
         self.frames = Frames(self._flip, self._rig.monitor.refresh_hz)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._window.close()
 
     def describe(self) -> dict[str, Any]:
         monitor = self._rig.monitor
@@ -121,6 +118,8 @@ class Window:
 
     def show(self, scene: Picture | str) -> float:
         self._shown = self._scenes.get(scene) or self._page(str(scene))
+        if scene is Picture.STIMULUS:
+            self._lost_focus = False
         flipped = self.frames.flip()
         if scene is Picture.FIXATION:
             self.frames.dropped = 0
@@ -138,21 +137,27 @@ class Window:
     def dropped_frames(self) -> int:
         return self.frames.dropped
 
+    def has_focus(self) -> bool:
+        focused = self._desktop.has_focus()
+        if not focused:
+            self._lost_focus = True
+        return focused
+
+    def lost_focus(self) -> bool:
+        return self._lost_focus
+
     def presses(self) -> list[KeyPress]:
-        self._window.winHandle.dispatch_events()  # or the system takes the window for hung
-        # Either call alone misses presses: the first those already released, the second those still held.
-        if not (keys := self._keyboard.getKeys(waitRelease=False) + self._keyboard.getKeys(waitRelease=True)):
-            return []
-        readings = [(clock(), self._keyboard.clock.getTime(), clock()) for _ in range(3)]
-        before, now, after = min(readings, key=lambda reading: reading[2] - reading[0])
-        offset = (before + after) / 2 - now
-        return sorted((KeyPress(key.name, key.rt + offset) for key in keys), key=lambda press: press.time)
+        self._desktop.stay_awake()
+        presses = self._desktop.presses()
+        # What the experimenter types in another program must not answer a trial.
+        return presses if self.has_focus() else []
 
     def _flip(self) -> float:
         for part in self._shown:
             part.draw()
         self._window.callOnFlip(self._stamp)
         self._window.flip()
+        self.has_focus()  # notes a loss while the stimulus shows, when no key is being read
         return self._flipped
 
     def _stamp(self) -> None:

@@ -43,6 +43,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "noise_seed": {"Description": "With the image and the levels, rebuilds the stimulus"},
     "dropped_frames": {"Description": "From the onset of fixation to the offset of the stimulus"},
     "after_gap": {"Description": "1 for the first trial after a pause or a resume"},
+    "lost_focus": {"Description": "1 where the window lost the keyboard, which leaves the trial without RTs"},
     "stimulus_onset": {"Description": "On the task computer's LSL clock, for aligning a recording", **_SECONDS},
     "protocol": {"Description": "Where the sessions differ in their protocols, the settings that differ"},
     "simulated": {"Description": "1 where a simulated observer answered"},
@@ -113,7 +114,8 @@ def _events(run: pd.DataFrame) -> pd.DataFrame:
         response_time=run["rt"],
     )
     names = [name for name in _COLUMNS if name in events]
-    return events[names].astype(dict.fromkeys(("correct", "after_gap", "simulated"), int)).round(6)
+    flags = ("correct", "after_gap", "lost_focus", "simulated")
+    return events[names].astype(dict.fromkeys(flags, int)).round(6)
 
 
 def _tsv(table: pd.DataFrame) -> str:

@@ -75,7 +75,13 @@ class Dataset:
 
 
 def trial_table(trials: Sequence[Trial], columns: Iterable[str] = TRIAL_COLUMNS) -> pd.DataFrame:
+    """A row for each trial. One in which the window lost the focus keeps its answers, and has no RTs."""
     table = pd.DataFrame({name: [getattr(trial, name) for trial in trials] for name in columns})
+    # Without the focus a first press is discarded, so the time of the next one is not the person's RT.
+    untimed = np.array([trial.lost_focus for trial in trials], bool)
+    for name in ("rt", "confidence_rt"):
+        if name in table:
+            table[name] = table[name].astype(float).mask(untimed)
     optional = {"contrast": float, "confidence_rt": float, "dropped_frames": "Int64", "recorded": "boolean"}
     return table.astype({name: kind for name, kind in optional.items() if name in table})
 
@@ -88,10 +94,14 @@ def session_dataset(source: Source) -> Dataset:
     about = {"session": header.session, "seed": header.seed, "observer": header.observer}
     about |= {"image_set": header.image_set, "levels": session.levels}
     about["protocol"] = header.settings.model_dump(exclude={"text"})
+    notes = [source.summary, *source.notes]
+    n_untimed = int(trials["lost_focus"].sum())
+    if n_untimed:
+        notes.append(f"{header.participant}: no RT for {n_untimed:,} of the trials, in which the window lost the focus")
     return Dataset(
         trials,
         [file | about for file in source.files],
-        [source.summary, *source.notes],
+        notes,
         set(header.images),
         set(header.practice_images),
         header.settings.task,

@@ -11,7 +11,7 @@ from ..core.limits import MAX_MESSAGE_KB
 from .protocol import Protocol, parse_protocol
 from .sections import DIFFICULTIES, INSTRUCTIONS
 
-JOURNAL_VERSION = 2
+JOURNAL_VERSION = 3
 PHASES = ("practice", "thresholding", "main")
 N_IMAGES = 10_000  # in the MNIST test set, the largest set
 
@@ -147,6 +147,7 @@ class Trial(PlannedTrial, _Record):
     stimulus_offset: float
     dropped_frames: int | None = None  # from fixation onset to stimulus offset
     after_gap: bool = False  # the first trial after a pause or a resume
+    lost_focus: bool = False  # after the stimulus appeared, so a press may have been lost and the RTs mean nothing
     recorded: bool | None = None  # whether anything was taking the markers
     estimate: Estimate | None = None  # after this trial, in thresholding
 
@@ -169,9 +170,12 @@ class Levels(_Event):
     problem: str
 
 
+PauseReason = Literal["key", "recorder", "focus"]
+
+
 class Pause(_Event):
     kind: Literal["pause"] = "pause"
-    reason: Literal["key", "recorder"]
+    reason: PauseReason
 
 
 class End(_Event):

@@ -26,6 +26,8 @@ def _waiting(session: Session) -> Iterator[str]:
     if isinstance(last := session.records[session.last], Pause):
         if last.reason == "recorder":
             yield "The task is waiting for a recorder. Start recording the howsure-markers stream."
+        elif last.reason == "focus":
+            yield "Another program has taken the keyboard from the task. Click on the task's screen."
         else:
             yield "The session is paused. The space bar goes on."
 
@@ -42,7 +44,8 @@ def _behaviour(session: Session, main: Sequence[Trial]) -> Iterator[str]:
             f"Chance accuracy: {n_correct} of the last {n} answers were correct. "
             "Check that they can see the screen and have the keys the right way round."
         )
-    speed, accuracy = ([t.rt for t in main if t.instruction == name][-2 * RECENT :] for name in INSTRUCTIONS)
+    timed = [trial for trial in main if not trial.lost_focus]
+    speed, accuracy = ([t.rt for t in timed if t.instruction == name][-2 * RECENT :] for name in INSTRUCTIONS)
     if min(len(speed), len(accuracy)) >= ENOUGH and (fast := np.median(speed)) >= (careful := np.median(accuracy)):
         yield (
             f"Speed instruction ignored: answers take {fast:.2f} s in speed blocks and {careful:.2f} s in accuracy "

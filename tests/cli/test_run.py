@@ -78,6 +78,15 @@ def test_a_killed_session_resumes_to_the_same_trials_as_an_unbroken_one(howsure,
     assert resumed == unbroken
 
 
+def test_ctrl_c_ends_the_wait_for_a_recorder(howsure, run, journal, tmp_path):
+    (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
+    process = howsure.start(*run, *SIMULATE, "--rig", rig)
+    next(line for line in process.stdout if "Waiting for a recorder" in line)
+    howsure.interrupt(process)
+    assert "Stopped with 34 trials to go" in howsure.finish(process, status=3)
+    assert read_journal(journal).ended
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
 def test_no_display_gets_one_message_and_leaves_the_id_free(howsure, run, journal):
     assert "Cannot open a window" in howsure.refusal(*run)

@@ -122,6 +122,30 @@ def test_the_screen_shows_the_rebuilt_image_upright_and_unsmoothed(howsure, disp
     assert np.array_equal(shown, rebuilt)
 
 
+def test_the_screen_stays_free_until_a_recorder_has_started(howsure, display, short_protocol, tmp_path, wait_until):
+    def covered():
+        return ImageGrab.grab(xdisplay=display).getpixel((0, 0)) != (0, 0, 0)
+
+    (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
+    run = "run", short_protocol, "--participant", "p1", "--data", tmp_path, "--rig", rig
+    process = howsure.start(*run, DISPLAY=display)
+    next(line for line in process.stdout if "Waiting for a recorder" in line)
+    lsl.configure()
+    [info] = pylsl.resolve_byprop("name", "howsure-markers", timeout=90)
+    time.sleep(1)
+    assert not covered()
+    recorder = pylsl.StreamInlet(info, recover=False)
+    recorder.open_stream(10)
+    wait_until(covered)
+
+
+def test_a_rig_that_cannot_show_the_task_is_refused_before_the_wait(howsure, display, short_protocol, tmp_path):
+    (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true\n[monitor]\nwidth_cm = 5")
+    run = "run", short_protocol, "--participant", "p1", "--data", tmp_path, "--rig", rig
+    assert "taller than this screen" in howsure.refusal(*run, DISPLAY=display)
+    assert not (tmp_path / "p1").exists()
+
+
 def test_a_simulated_observer_answers_in_the_window_at_its_own_speed(howsure, display, short_protocol, tmp_path):
     observer = Participant(howsure, display, short_protocol, tmp_path, "--simulate")
     response, prompt = observer.wait_for("response"), observer.wait_for("confidence_prompt")
@@ -221,6 +245,7 @@ def test_check_passes_what_works_and_gives_a_remedy_for_a_screen_without_vsync(h
     wait_until(press, 120)
     howsure.finish(process, status=1)
     verdicts = {line[6:].partition(":")[0]: line[:4] for line in lines}
-    assert {verdicts[name] for name in ("Disk", "LSL", "LSL listeners", "Size on screen", "Keys")} == {"PASS"}
+    sound = "Disk", "LSL", "LSL for recorders", "LSL listeners", "Size on screen", "Keys"
+    assert {verdicts[name] for name in sound} == {"PASS"}
     assert {verdicts[name] for name in ("Vsync", "Refresh rate")} == {"FAIL"}
     assert any("Turn on vertical sync" in line for line in lines)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from howsure.stimuli import ImageSet, fingerprint, noisy_digit
 from howsure.trials import End, InputError, Journal, images_path, journal_path, read_journal
+from howsure.trials.records import JOURNAL_VERSION
 
 
 def end(number):
@@ -111,7 +112,7 @@ def test_a_second_writer_is_refused(path):
 
 
 def test_a_newer_version_is_refused(path):
-    path.write_text(path.read_text().replace('"version":1', '"version":3', 1))
+    path.write_text(path.read_text().replace('"version":1', f'"version":{JOURNAL_VERSION + 1}', 1))
     with pytest.raises(InputError, match=r"newer howsure\. Upgrade"):
         read_journal(path)
 
