@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from importlib import metadata
 from typing import Literal, Self
 
+from ..core.interrupts import uninterrupted
 from ..trials import End, Journal, Levels, Pause, PlannedTrial, Record, Session, Start, Trial
 from ..trials.records import PauseReason
 from ..trials.sender import Sender
@@ -176,6 +177,8 @@ class Runner:
         self._store(Pause(record=self._journal.next_record, reason=reason))
 
     def _store(self, record: Record) -> Record:
-        self._journal.append(record)
-        self._sender.send(record)
+        # Ctrl+C after the write, but before it was counted, would give the end record this one's number.
+        with uninterrupted():
+            self._journal.append(record)
+            self._sender.send(record)
         return record

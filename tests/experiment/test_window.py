@@ -139,9 +139,10 @@ def test_the_screen_stays_free_until_a_recorder_has_started(howsure, display, sh
     wait_until(covered)
 
 
-def test_a_rig_that_cannot_show_the_task_is_refused_before_the_wait(howsure, display, short_protocol, tmp_path):
-    (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true\n[monitor]\nwidth_cm = 5")
-    run = "run", short_protocol, "--participant", "p1", "--data", tmp_path, "--rig", rig
+def test_a_rig_that_cannot_show_the_task_is_refused_before_the_wait(howsure, display, short_faces, tmp_path):
+    monitor = "[monitor]\nwidth_cm = 5\ndistance_cm = 500"
+    (rig := tmp_path / "rig.toml").write_text(f"version = 1\n[lsl]\nrequire_recorder = true\n{monitor}")
+    run = "run", short_faces, "--participant", "p1", "--data", tmp_path, "--rig", rig
     assert "taller than this screen" in howsure.refusal(*run, DISPLAY=display)
     assert not (tmp_path / "p1").exists()
 
