@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -165,7 +166,7 @@ def labrecorder_config(tmp_path):
     """The environment of a LabRecorder that, like a stock one, has no KnownPeers. It still stays on loopback."""
     need(
         find_spec("labrecorder"),
-        "Install LabRecorder's library, which on a Mac needs macOS 26: pip install labrecorder",
+        "Install LabRecorder's library, which on a Mac needs macOS 26: pip install labrecorder==1.0.0rc0",
     )
     path = tmp_path / "labrecorder.cfg"
     path.write_text(Path(os.environ["LSLAPICFG"]).read_text().replace("KnownPeers = {127.0.0.1}\n", ""))
@@ -218,6 +219,15 @@ class Howsure:
             subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(process.pid)], check=True)
         else:
             process.send_signal(signal.SIGINT)
+
+    @staticmethod
+    def freeze(process):
+        """Suspend a process with its children, and return them all. On Windows, a venv's Python is such a child."""
+        parent = psutil.Process(process.pid)
+        family = [parent, *parent.children(recursive=True)]
+        for member in family:
+            member.suspend()
+        return family
 
     def finish(self, process, status=0):
         out, err = process.communicate(timeout=300)

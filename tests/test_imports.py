@@ -1,4 +1,5 @@
 import ast
+import os
 import subprocess
 import sys
 import tomllib
@@ -68,3 +69,15 @@ def test_each_process_loads_only_what_it_needs(module, unwanted):
     )
     assert module in loaded.split()
     assert not unwanted.intersection(loaded.split())
+
+
+def test_without_torch_the_network_is_refused_and_the_advice_works(howsure, simulated_journal, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('No module named torch', name='torch')")
+    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    without_torch = {"PYTHONPATH": search_path, "HOWSURE_CACHE": str(tmp_path / "empty cache")}
+    fit = "fit", simulated_journal, "--out", tmp_path / "results"
+    message = howsure.refusal(*fit, **without_torch)
+    assert "needs PyTorch" in message
+    assert "--models sdt" in message
+    howsure(*fit, "--models", "sdt", **without_torch)
+    assert (tmp_path / "results" / "report.html").exists()

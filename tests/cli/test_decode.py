@@ -2,7 +2,6 @@
 
 import json
 import re
-import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -38,7 +37,7 @@ while not time.sleep(0.02):
 """
 
 
-def test_a_stream_that_falls_silent_without_closing_is_replaced_or_given_up(wait_until):
+def test_a_stream_that_falls_silent_without_closing_is_replaced_or_given_up(howsure, wait_until):
     def amplifier():
         process = stack.enter_context(subprocess.Popen([sys.executable, "-c", AMPLIFIER]))
         stack.callback(process.kill)
@@ -49,16 +48,16 @@ def test_a_stream_that_falls_silent_without_closing_is_replaced_or_given_up(wait
         decoder = LiveDecoder("amplifier", DecodeSettings(), panels.append, None)
         decoder.connect(30)
         stack.enter_context(decoder)
-        first.send_signal(signal.SIGSTOP)  # its connection stays open, as with a pulled cable
+        howsure.freeze(first)  # its connection stays open, as with a pulled cable
         wait_until(lambda: panels and "is lost" in str(panels[-1].alerts))
         second = amplifier()
         wait_until(lambda: not panels[-1].alerts, 30)
         assert not decoder.lost
-        second.send_signal(signal.SIGSTOP)
+        howsure.freeze(second)
         wait_until(lambda: decoder.lost, 30)
 
 
-def test_a_patient_decoded_live_gives_the_result_of_the_recording(howsure, short_faces, tmp_path):
+def test_a_patient_decoded_live_gives_the_result_of_the_recording(howsure, short_faces, labrecorder_config, tmp_path):
     (rig := tmp_path / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
     recording, run = (
         tmp_path / "007.xdf",
@@ -78,7 +77,7 @@ def test_a_patient_decoded_live_gives_the_result_of_the_recording(howsure, short
     )
     session = howsure.start(*run, "--seed", 1, "--simulate", "--eeg", "--no-window", "--pace", 0.05)
     next(line for line in monitor.stdout if "Following" in line)
-    with subprocess.Popen([sys.executable, "-c", RECORDER, recording], stdin=subprocess.PIPE):
+    with subprocess.Popen([sys.executable, "-c", RECORDER, recording], stdin=subprocess.PIPE, env=labrecorder_config):
         howsure.finish(session)
     assert "64 trials and 32 channels are used" in howsure("decode", recording, "--out", tmp_path / "offline")
     howsure.finish(monitor)
@@ -115,7 +114,7 @@ def test_real_eeg_replayed_gives_the_offline_result_and_the_page_its_alerts(hows
             page.wait_for_selector("text=Flat channels: TP9, AF7, AF8, TP10", timeout=60_000)
             page.wait_for_selector("#neural svg", timeout=60_000)
             page.wait_for_selector("text=The stream muse is lost", timeout=60_000)
-    monitor.send_signal(signal.SIGINT)
+    howsure.interrupt(monitor)
     assert "Decoding report" in howsure.finish(monitor)
     settings = DecodeSettings((), (-0.1, 0.6), events=("2", "1"))
     offline, live = (

@@ -1,12 +1,10 @@
 import re
 import shutil
-import signal
 import socket
 import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 
 from howsure.analysis import Settings, analyse, read_dataset
@@ -26,10 +24,11 @@ def faces(run, short_faces):
 
 def join(howsure, session, *options):
     """Start a monitor. The session is held meanwhile, or on a slow machine it might end first."""
-    (process := psutil.Process(session.pid)).suspend()
+    held = howsure.freeze(session)
     monitor = howsure.start(*options)
     monitor.stdout.readline()
-    process.resume()
+    for process in held:
+        process.resume()
     return monitor
 
 
@@ -89,7 +88,7 @@ def test_the_task_outruns_a_frozen_monitor_and_a_new_one_catches_up(howsure, fac
     follow, journal = ("live", "--out", tmp_path / "live", "--exit-at-end"), tmp_path / "data" / "p1" / "faces.jsonl"
     frozen, session = howsure.start(*follow), howsure.start(*faces, "--pace", 0.06)
     next(line for line in frozen.stdout if "trial 0 of" in line)
-    psutil.Process(frozen.pid).suspend()
+    howsure.freeze(frozen)
     seen = records_in(journal)
     wait_until(lambda: records_in(journal) > seen + 10)
     howsure.finish(join(howsure, session, *follow))
@@ -108,7 +107,7 @@ def test_ctrl_c_writes_the_trials_so_far_and_their_decoding_beside_another_resul
     assert "holds another result, which is kept" in next(line for line in monitor.stdout if "will go to" in line)
     next(line for line in monitor.stdout if re.search(r"trial ([5-9]\d|\d{3,}) of", line))
     for _ in range(2):  # as an impatient person would
-        monitor.send_signal(signal.SIGINT)
+        howsure.interrupt(monitor)
         time.sleep(0.2)
     howsure.finish(monitor)
     assert tables(out) == earlier

@@ -1,4 +1,3 @@
-import signal
 import socket
 import subprocess
 import sys
@@ -67,7 +66,7 @@ def test_any_workers_give_the_same_numbers_even_if_one_is_killed(
 
     run = howsure.start(*plan, "--out", tmp_path / "two", "--jobs", 2)
     wait_until(lambda: len(list(tmp_path.glob("two/.*/*.safetensors"))) > 2)
-    run.send_signal(signal.SIGINT)
+    howsure.interrupt(run)
     run.communicate()
     assert "Going on from" in howsure(*plan, "--out", tmp_path / "two", "--jobs", 2)
     assert tables_in(tmp_path / "two") == tables_in(tmp_path / "one")
