@@ -92,17 +92,20 @@ def test_missed_trials_are_dropped_and_counted(save):
     assert "dropped 2 rows with no response or rating" in dataset.notes[0]
 
 
-def test_a_folder_of_journals_gives_the_main_phase(journal_v1):
-    trials = read_trials(journal_v1.parent, task="digits")
+def test_a_folder_of_journals_gives_the_main_phase(journal_v1, journal_v2, tmp_path):
+    for journal in (journal_v1, journal_v2):
+        shutil.copy(journal, tmp_path)
+    trials = read_trials(tmp_path, task="digits")
     assert list(trials["trial"]) == list(range(1, 33))
     assert set(trials["phase"]) == {"main"}
     assert trials["simulated"].all()
 
 
 def test_trials_are_never_counted_twice(journal_v1, tmp_path):
-    assert len(read_dataset([journal_v1, journal_v1.parent], task="digits").trials) == 32
+    twin = shutil.copy(journal_v1, tmp_path)
+    assert len(read_dataset([twin, tmp_path]).trials) == 32
     with pytest.raises(InputError, match="hold the same trials"):
-        read_dataset([journal_v1, shutil.copy(journal_v1, tmp_path)])
+        read_dataset([journal_v1, twin])
 
 
 def test_a_journal_beside_its_own_export_counts_once(journal_v1, howsure, tmp_path):
