@@ -19,6 +19,9 @@ from ..strategies.rules import Options, Readout
 from .traits import SEEDS, Traits, usual_sample
 
 RUNS = 16  # of each image, on which the criteria are placed
+# The SD of the noise in log RT. With much less, the RT would give away nearly all that the rating says about accuracy,
+# which people's RTs do not.
+RT_SCATTER = 0.15
 
 
 class DigitObserver:
@@ -67,7 +70,7 @@ class DigitObserver:
         lapsed = rng.random(n) < traits.lapse
         return trials.assign(
             response=np.where(lapsed, rng.integers(N_DIGITS, size=n) + 1, choice),
-            rt=traits.non_decision_time * rng.lognormal(0, 0.1, n) + traits.step_time * steps,
+            rt=(traits.non_decision_time + traits.step_time * steps) * rng.lognormal(0, RT_SCATTER, n),
             confidence=np.where(lapsed, rng.integers(len(traits.rating_shares), size=n) + 1, rating),
             confidence_rt=traits.non_decision_time * rng.lognormal(0, 0.25, n),
         )
