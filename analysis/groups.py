@@ -103,7 +103,19 @@ def compare_means(first: pd.Series, second: pd.Series) -> Means | None:
         t = (first.mean() - second.mean()) / np.sqrt(difference_variance)
         df = n_both - 1 + (found.df - n_both + 1) * n_alone / n.sum()
         p = 2 * stdtr(df, -abs(t))
-    return Means(first.mean(), second.mean(), *n.tolist(), *variances.tolist(), covariance, test, t, df, p)
+    return Means(
+        first=first.mean(),
+        second=second.mean(),
+        n_first=len(first),
+        n_second=len(second),
+        first_variance=variances[0],
+        second_variance=variances[1],
+        covariance=covariance,
+        test=test,
+        t=t,
+        df=df,
+        p=p,
+    )
 
 
 def compare_pairs(first: pd.Series, second: pd.Series | float) -> Means | None:

@@ -93,7 +93,7 @@ def family_verdict(comparison: pd.DataFrame, ratings_say_nothing: str) -> Verdic
     table = comparison.set_index(comparison["model"].map(short_name)).loc[models]
     scores = {str(column): table[column].to_numpy() for column in table}
     checks = pd.DataFrame(passed_checks(scores, family, models), index=models)
-    table = table.assign(names=groups, ruled_out=is_ruled_out(scores, family))
+    table = table.assign(names=pd.Series(groups, models), ruled_out=is_ruled_out(scores, family))
     # Where WEV and TwoChannel both pass, they are one model, and WEV is the name that the field knows.
     winners = sorted(checks.index[checks.all(axis=1)], key=lambda model: model in _KIN)
 
