@@ -29,6 +29,7 @@ RUNS = {
     "frames": ["faces", "digits"],
     "kills": ["faces", "digits"],
     "interruptions": [""],
+    "damaged_tables": ["--first-seed 1000"],
 }
 
 

@@ -102,6 +102,10 @@ DOUBTS = {
         lambda t: plus(t.assign(correct=correct(t)), 3, correct=0, rt=np.nan).drop(columns="response"),
         "scored as errors",
     ),
+    "four timeouts at the deadline": (
+        lambda t: plus(t.assign(correct=correct(t)), 4, correct=0, rt=5.0).drop(columns="response"),
+        "scored as errors",
+    ),
     "-1 for a miss": (
         lambda t: plus(t.assign(correct=correct(t)), 9, correct=-1).drop(columns="response"),
         "neither 1 nor 0",

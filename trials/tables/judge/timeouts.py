@@ -23,7 +23,7 @@ def without_timeouts(cells: Cells, reading: Reading, account: Account) -> Cells:
     """Drop the missed trials that have been filled in, and blank the RTs that are no times.
 
     Raises:
-        Doubt: If the trials with no time are wrong much more often than the rest, and yet are not all alike.
+        Doubt: If the trials with no time, or with the longest, are wrong too often, but may be real answers.
     """
     if "rt" not in cells.coded:
         return cells
@@ -47,6 +47,8 @@ def without_timeouts(cells: Cells, reading: Reading, account: Account) -> Cells:
     # Slow answers are often wrong and unsure, so those at the deadline are compared with the next slowest.
     if others.any() and _is_filled_in(at_deadline, others & (rt >= np.quantile(rt[others], 0.9)), correct, ratings):
         missed |= at_deadline
+    elif others.any() and UNTIMED_ERRORS not in reading.accept:
+        _refuse_untimed_errors(cells, rt == rt[~untimed].max(), others, only_if_all_wrong=True)
     cells = account.drop(cells, [("that timed out, and were filled in with an error or a rating", missed)])
     return _with_blank_times(cells, untimed[~missed], account)
 
@@ -87,11 +89,12 @@ def _is_filled_in(rows: np.ndarray, usual: np.ndarray, correct: np.ndarray, rati
     return not alike.all() and n_free * np.log(share) < np.log(FILLED_IN_P)
 
 
-def _refuse_untimed_errors(cells: Cells, rows: np.ndarray, timed: np.ndarray) -> None:
+def _refuse_untimed_errors(cells: Cells, rows: np.ndarray, timed: np.ndarray, only_if_all_wrong: bool = False) -> None:
+    """Ask about trials with one RT or none that are wrong too often, by comparison with the `timed` ones."""
     compared = rows | timed
     correct = cells.coded["correct"].to_numpy()
     z, _ = trend_by_person(timed[compared].astype(float), correct[compared], cells.person[compared])
-    many_wrong = z > CLEAR_Z and rows.sum() >= MIN_LOST
+    many_wrong = z > CLEAR_Z and rows.sum() >= MIN_LOST and not only_if_all_wrong
     all_wrong = not correct[rows].any() and (1 - correct[timed].mean()) ** rows.sum() < DOUBTFUL_P
     if not (many_wrong or (all_wrong and rows.sum() > 2)):
         return
