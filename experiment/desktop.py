@@ -37,7 +37,7 @@ class Desktop:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self._woken = clock()
-        self._keyboard = keyboard.Keyboard(backend="ptb")
+        self._keyboard: Any = keyboard.Keyboard(backend="ptb")
         # PsychoPy would drop keys without a word while another program is in front. The window does, and says so.
         self._keyboard.device.muteOutsidePsychopy = False
         if sys.platform == "win32":

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pylsl
@@ -122,7 +123,11 @@ def test_the_screen_shows_the_rebuilt_image_upright_and_unsmoothed(howsure, disp
     assert np.array_equal(shown, rebuilt)
 
 
-def test_the_screen_stays_free_until_a_recorder_has_started(howsure, display, short_protocol, tmp_path, wait_until):
+def test_the_screen_stays_free_until_a_recorder_has_started_and_then_awake(
+    howsure, display, short_protocol, tmp_path, wait_until
+):
+    from Xlib.display import Display  # on Linux only
+
     def covered():
         return ImageGrab.grab(xdisplay=display).getpixel((0, 0)) != (0, 0, 0)
 
@@ -137,6 +142,12 @@ def test_the_screen_stays_free_until_a_recorder_has_started(howsure, display, sh
     recorder = pylsl.StreamInlet(info, recover=False)
     recorder.open_stream(10)
     wait_until(covered)
+
+    # Nobody presses a key, so only the task can set the screen saver's idle time back.
+    with closing(Display(display)) as server:
+        root = server.screen().root
+        wait_until(lambda: root.screensaver_query_info().idle > 5000)
+        wait_until(lambda: root.screensaver_query_info().idle < 5000)
 
 
 def test_a_rig_that_cannot_show_the_task_is_refused_before_the_wait(howsure, display, short_faces, tmp_path):
