@@ -2,13 +2,14 @@
 
 Usage: python benchmarks/windows.py [--only NAME] COMMAND...
 
-COMMAND runs a Windows Python that has howsure with its lab and test extras, as in `wine C:/venv/Scripts/python.exe`.
-This script needs howsure too, to read the journals, and xdotool and setxkbmap. It types, and changes the keyboard's
+COMMAND runs a Windows Python that has howsure with its lab and neural extras, as in `wine C:/venv/Scripts/python.exe`.
+This script needs howsure with its test extra, and xdotool and setxkbmap. It types, and changes the keyboard's
 layout, so give it a display of its own with xvfb-run. docs/platforms.md says what Wine does and does not show.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -78,10 +79,6 @@ while not os.path.exists("other.close"):
 """
 # LabRecorder's library, confined to loopback. Like a stock one, it has no KnownPeers.
 RECORDER_CONFIG = "[ports]\nIPv6 = disable\n[multicast]\nResolveScope = machine\nInterfaces = {127.0.0.1}\n"
-START_RECORDER = """
-import os, subprocess, sys
-subprocess.run([sys.executable, "recorder.py"], env=os.environ | {"LSLAPICFG": "recorder.cfg"}, check=True)
-"""
 RECORDER = """
 import os, time, labrecorder
 recording = labrecorder.Recording("session.xdf", [], ["name='howsure-markers'", "name='howsure-trials'"])
@@ -91,7 +88,17 @@ recording.stop()
 del recording
 """
 VIRTUAL_KEY_OF_US_Q = "import pyglet.window; from howsure.experiment import win32; print(chr(win32.virtual_key(0x10)))"
-SYSTEM_SETTINGS = """
+# Sets Wine's display to 125%, as Windows's settings would, or sets it back.
+SET_SCALING = r"""
+import sys, winreg
+desktop = winreg.CreateKey(winreg.HKEY_CURRENT_USER, r"Control Panel\Desktop")
+dots_per_inch, version = (120, 0x1000) if sys.argv[1] == "on" else (96, 0)
+winreg.SetValueEx(desktop, "LogPixels", 0, winreg.REG_DWORD, dots_per_inch)
+winreg.SetValueEx(desktop, "DpiScalingVer", 0, winreg.REG_DWORD, version)
+"""
+# A process whose windows are stretched is told that the screen has 96 dots to the inch, whatever it has.
+PRINT_DPI = "import ctypes; print(ctypes.windll.user32.GetDpiForSystem())"
+QUICK_EDIT = """
 import ctypes, json, msvcrt
 from ctypes import wintypes
 from howsure.experiment import desktop
@@ -111,10 +118,8 @@ states = [quick_edit()]
 with desktop.undisturbed():
     states.append(quick_edit())
 states.append(quick_edit())
-awareness = ctypes.c_int()
-ctypes.WinDLL("shcore").GetProcessDpiAwareness(None, ctypes.byref(awareness))
-with open("settings.json", "w") as file:
-    json.dump({"quick_edit": states, "dpi_awareness": awareness.value}, file)
+with open("states.json", "w") as file:
+    json.dump(states, file)
 """
 
 
@@ -317,18 +322,22 @@ def recorder(windows: Windows) -> str:
     folder = windows.folder
     (folder / "rig.toml").write_text("version = 1\n[lsl]\nrequire_recorder = true")
     (folder / "recorder.cfg").write_text(RECORDER_CONFIG)
-    (folder / "recorder.py").write_text(RECORDER)
     with seated(windows, faces("1", "2", "3", "4")) as person:
         assert any("Waiting for a recorder" in line for line in person.process.stdout)
         other = windows.start("-c", OTHER_PROGRAM)  # stands for the recorder's own window, which has the focus
         wait_until((folder / "other.open").exists, "the other program")
         opened_early = task_window_is_open()
-        recording = windows.start("-c", START_RECORDER)
+        # Linux's build, on the same loopback. That for Windows crashes in Wine's own C++ library.
+        stock = os.environ | {"LSLAPICFG": "recorder.cfg"}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        recording = subprocess.Popen([sys.executable, "-c", RECORDER], cwd=folder, env=stock, text=True, **pipes)
         try:
             person.begin()
             assert task_window_is_open()
             for _ in range(8):
                 person.answer(9 + 1)
+            # Wine's desktop holds the session's output open for as long as any program has a window.
+            (folder / "other.close").touch()
             finish(person.process)
         finally:
             (folder / "recorder.stop").touch()
@@ -343,11 +352,21 @@ def recorder(windows: Windows) -> str:
     return f"the window waited for a recorder with no KnownPeers, which got all {len(numbers)} markers"
 
 
-def system_settings(windows: Windows) -> str:
-    windows.python("-c", SYSTEM_SETTINGS)
-    settings = json.loads((windows.folder / "settings.json").read_text())
-    assert settings == {"quick_edit": [True, False, True], "dpi_awareness": 2}, settings
-    return "the process is DPI-aware for each monitor, and QuickEdit is off during a session alone"
+def display_scaling(windows: Windows) -> str:
+    windows.python("-c", SET_SCALING, "on")
+    try:
+        plain = windows.python("-c", PRINT_DPI).split()[-1]
+        task = windows.python("-c", f"import howsure.experiment.window; {PRINT_DPI}").split()[-1]
+    finally:
+        windows.python("-c", SET_SCALING, "off")
+    assert (plain, task) == ("96", "120"), (plain, task)
+    return f"at 125%, plain Python is told of {plain} dots to the inch, and the task of the real {task}"
+
+
+def console(windows: Windows) -> str:
+    windows.python("-c", QUICK_EDIT)
+    assert json.loads((windows.folder / "states.json").read_text()) == [True, False, True]
+    return "QuickEdit is off during a session, and on again afterwards"
 
 
 def demo_and_fit(windows: Windows) -> str:
@@ -370,7 +389,17 @@ def decode(windows: Windows) -> str:
     return f"a simulated patient's stimulus was decoded with a best AUC of {auc:.2f}"
 
 
-STEPS = (shift_keys, french_layout, kill_and_resume, lost_focus, recorder, system_settings, demo_and_fit, decode)
+STEPS = (
+    shift_keys,
+    french_layout,
+    kill_and_resume,
+    lost_focus,
+    recorder,
+    display_scaling,
+    console,
+    demo_and_fit,
+    decode,
+)
 
 
 def main() -> None:

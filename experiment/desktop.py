@@ -42,11 +42,16 @@ class Desktop:
         self._keyboard.device.muteOutsidePsychopy = False
         if sys.platform == "win32":
             self._names = windows_key_names(win32.virtual_key)
-            win32.take_focus(handle._hwnd)
         elif sys.platform == "darwin":
             self._names = keyboard.keyNames | {MAC_CAPS_LOCK: "capslock"}
         else:
             self._names = keyboard.keyNames
+
+    def take_focus(self) -> None:
+        """Make typing go to the window. Only Windows keeps a new window from having it."""
+        if sys.platform == "win32":
+            self._handle.dispatch_events()
+            win32.take_focus(self._handle._hwnd)
 
     def has_focus(self) -> bool:
         """Whether keys are meant for the task. On Linux they always count, whichever window is in front."""

@@ -53,6 +53,7 @@ class Window:
             stack.callback(self._window.close)
             self._desktop = Desktop(self._window.winHandle)
             self._furnish(self._task)
+            self._desktop.take_focus()  # last, as the focus can still move while a window is new
             self._close = stack.pop_all().close
         return self
 
